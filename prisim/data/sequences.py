@@ -1,0 +1,29 @@
+"""Many PRI sequences of any lengths, in two flat arrays."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+
+class Sequences(NamedTuple):
+    """Sequence `i` is `pri_us[offsets[i]:offsets[i + 1]]`."""
+
+    pri_us: np.ndarray  # float32
+    offsets: np.ndarray  # int64
+
+    @classmethod
+    def of(cls, rows: Sequence[np.ndarray]) -> "Sequences":
+        offsets = np.cumsum([0, *map(len, rows)], dtype=np.int64)
+        return cls(np.concatenate(rows, dtype=np.float32), offsets)
+
+    @classmethod
+    def from_table(cls, table: pa.Table) -> "Sequences":
+        column = table["pri_us"].combine_chunks()
+        # Copied, since Numba would compile each kernel again for a read-only array.
+        return cls(np.array(column.values), np.array(column.offsets, dtype=np.int64))
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)

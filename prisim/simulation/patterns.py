@@ -1,0 +1,70 @@
+"""Drawn parameters, one record per sequence: what modulations hand to the pulse kernel."""
+
+import numpy as np
+
+MAX_LEVELS = 64
+STEPS, RAMP, SINE = range(3)
+
+# NaN marks a parameter that the modulation does not have.
+PATTERN = np.dtype(
+    [
+        ("shape", "i8"),
+        ("phase", "f8"),  # where in its cycle the pattern starts, 0 to 1
+        ("mean_pri_us", "f8"),
+        ("base_pri_us", "f8"),  # what relative timing errors refer to
+        ("std_pri_us", "f8"),  # what roughness refers to
+        ("min_pri_us", "f8"),
+        ("max_pri_us", "f8"),
+        ("period_pulses", "f8"),
+        ("amplitude", "f8"),
+        ("jitter", "f8"),
+        ("level_count", "i8"),
+        ("levels_us", "f8", MAX_LEVELS),
+        ("dwell_pulses", "i4", MAX_LEVELS),
+        ("uniform_jitter", "?"),
+        ("random_order", "?"),
+        ("falling", "?"),
+    ],
+    align=True,
+)
+
+IMPAIRMENT = np.dtype(
+    [
+        (name, "f8")
+        for name in (
+            "missing_rate",
+            "spurious_rate",
+            "missing_run_pulses",
+            "perturbation_us",
+            "roughness_us",
+            "timing_error_us",
+            "tick_us",
+        )
+    ]
+)
+
+
+def new_patterns(rng: np.random.Generator, count: int, shape: int) -> np.ndarray:
+    patterns = np.zeros(count, PATTERN)
+    patterns["shape"] = shape
+    patterns["phase"] = rng.random(count)
+    for name in ("min_pri_us", "max_pri_us", "period_pulses", "amplitude", "jitter"):
+        patterns[name] = np.nan
+    return patterns
+
+
+def step_patterns(rng: np.random.Generator, levels_us: np.ndarray, dwells: np.ndarray) -> np.ndarray:
+    """Hold each of `levels_us` (sequences × levels) for `dwells` pulses. Unused levels have 0."""
+    count, width = levels_us.shape
+    patterns = new_patterns(rng, count, STEPS)
+    period = dwells.sum(axis=1)
+    mean = (levels_us * dwells).sum(axis=1) / period
+    patterns["levels_us"][:, :width] = levels_us
+    patterns["dwell_pulses"][:, :width] = dwells
+    patterns["level_count"] = (dwells > 0).sum(axis=1)
+    patterns["period_pulses"] = period
+    patterns["mean_pri_us"] = patterns["base_pri_us"] = mean
+    patterns["std_pri_us"] = np.sqrt(((levels_us - mean[:, None]) ** 2 * dwells).sum(1) / period)
+    patterns["min_pri_us"] = levels_us.min(axis=1, where=dwells > 0, initial=np.inf)
+    patterns["max_pri_us"] = levels_us.max(axis=1, where=dwells > 0, initial=0)
+    return patterns

@@ -1,0 +1,172 @@
+"""The hot loop: from drawn patterns and impairments to observed arrival times.
+
+Each stage is a tight loop over one sequence's array, which stays in the processor's cache.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.random import Generator
+
+from prisim.simulation.patterns import RAMP, STEPS
+
+Record = Any  # one element of a PATTERN or IMPAIRMENT array
+
+kernel = njit(cache=True, nogil=True, error_model="numpy")
+
+
+@kernel
+def _geometric(rng: Generator, scale: float) -> int:
+    return 1 + int(min(rng.standard_exponential() * scale, 1e15))
+
+
+@kernel
+def _choose_survivors(rng: Generator, impairment: Record, survivors: np.ndarray) -> None:
+    """Fill `survivors` with the numbers of the emitted pulses that are not lost.
+
+    Runs of kept and lost pulses alternate, with geometric lengths: a two-state Markov chain.
+    """
+    missing, mean_run = impairment.missing_rate, impairment.missing_run_pulses
+    kept_scale = -1 / np.log1p(-min(missing / (1 - missing) / mean_run, 1.0)) if missing else np.inf
+    lost_scale = -1 / np.log1p(-1 / mean_run)
+    survivors[:] = 0
+    position = 0 if rng.random() < missing else _geometric(rng, kept_scale)
+    while position < len(survivors):
+        survivors[position] = _geometric(rng, lost_scale)
+        position += _geometric(rng, kept_scale)
+    lost = 0
+    for position in range(len(survivors)):
+        lost += survivors[position]
+        survivors[position] = position + lost
+
+
+@kernel
+def _fill_steps(pattern: Record, intervals: np.ndarray) -> None:
+    level = 0
+    spent = int(pattern.phase * pattern.dwell_pulses.sum())
+    while spent >= pattern.dwell_pulses[level]:
+        spent -= pattern.dwell_pulses[level]
+        level += 1
+    for pulse in range(len(intervals)):
+        intervals[pulse] = pattern.levels_us[level]
+        spent += 1
+        if spent == pattern.dwell_pulses[level]:
+            spent = 0
+            level = level + 1 if level + 1 < pattern.level_count else 0
+
+
+@kernel
+def _fill_ramp(pattern: Record, intervals: np.ndarray) -> None:
+    period = int(pattern.period_pulses)
+    start, slope = pattern.min_pri_us, (pattern.max_pri_us - pattern.min_pri_us) / (period - 1)
+    if pattern.falling:
+        start, slope = pattern.max_pri_us, -slope
+    step = int(pattern.phase * period)
+    for pulse in range(len(intervals)):
+        intervals[pulse] = start + slope * step
+        step = step + 1 if step + 1 < period else 0
+
+
+@kernel
+def _fill_sine(pattern: Record, intervals: np.ndarray) -> None:
+    # Turning a phasor is several times cheaper than a sine for each pulse.
+    turn = np.exp(2j * math.pi / pattern.period_pulses)
+    phasor = pattern.mean_pri_us * pattern.amplitude * np.exp(2j * math.pi * pattern.phase)
+    for pulse in range(len(intervals)):
+        intervals[pulse] = pattern.mean_pri_us + phasor.imag
+        phasor *= turn
+
+
+@kernel
+def _add_uniform(rng: Generator, values: np.ndarray, bound: float) -> None:
+    for index in range(len(values) if bound > 0 else 0):
+        values[index] += bound * (2 * rng.random() - 1)
+
+
+@kernel
+def _add_gaussian(rng: Generator, values: np.ndarray, sigma: float) -> None:
+    for index in range(len(values) if sigma > 0 else 0):
+        values[index] += sigma * rng.standard_normal()
+
+
+@kernel
+def _emit(rng: Generator, pattern: Record, impairment: Record, count: int) -> np.ndarray:
+    """The times of `count` emitted pulses."""
+    times = np.empty(count)
+    if pattern.random_order:
+        for pulse in range(count):
+            times[pulse] = pattern.levels_us[int(rng.random() * pattern.level_count)]
+    elif pattern.shape == STEPS:
+        _fill_steps(pattern, times)
+    elif pattern.shape == RAMP:
+        _fill_ramp(pattern, times)
+    else:
+        _fill_sine(pattern, times)
+    if pattern.uniform_jitter:
+        _add_uniform(rng, times, pattern.jitter * pattern.mean_pri_us)
+    else:
+        _add_gaussian(rng, times, pattern.jitter * pattern.mean_pri_us)
+    _add_uniform(rng, times, impairment.perturbation_us)
+    _add_gaussian(rng, times, impairment.roughness_us)
+    now = 0.0
+    for pulse in range(count):
+        interval = abs(times[pulse])
+        times[pulse] = now
+        now += interval
+    return times
+
+
+@kernel
+def _mix_in_spurious(rng: Generator, genuine: np.ndarray, gap_us: float, out: np.ndarray) -> None:
+    """Fill `out` with the first of `genuine` and of Poisson arrivals `gap_us` apart on average."""
+    spurious = gap_us * rng.standard_exponential()
+    taken = 0
+    for position in range(len(out)):
+        if spurious < genuine[taken]:
+            out[position] = spurious
+            spurious += gap_us * rng.standard_exponential()
+        else:
+            out[position] = genuine[taken]
+            taken += 1
+
+
+@kernel
+def arrival_times(rng: Generator, pattern: Record, impairment: Record, count: int) -> np.ndarray:
+    """The first `count` observed arrival times in µs, ascending."""
+    survivors = np.empty(count, np.int64)
+    _choose_survivors(rng, impairment, survivors)
+    emitted = _emit(rng, pattern, impairment, survivors[-1] + 1)
+    for position in range(count):
+        emitted[position] = emitted[survivors[position]]
+    times = np.empty(count)
+    _mix_in_spurious(rng, emitted, pattern.mean_pri_us / impairment.spurious_rate, times)
+    if impairment.timing_error_us > 0:
+        _add_gaussian(rng, times, impairment.timing_error_us)
+        # The error swaps only near neighbours, so an insertion sort is linear.
+        for unsorted in range(1, count):
+            position = unsorted
+            while position > 0 and times[position] < times[position - 1]:
+                times[position], times[position - 1] = times[position - 1], times[position]
+                position -= 1
+    if impairment.tick_us > 0:
+        for position in range(count):
+            times[position] = np.rint(times[position] / impairment.tick_us) * impairment.tick_us
+    return times
+
+
+@kernel
+def fill_intervals(
+    rng: Generator,
+    patterns: np.ndarray,
+    impairments: np.ndarray,
+    offsets: np.ndarray,
+    pri_us: np.ndarray,
+) -> None:
+    """Write sequence `i`'s observed intervals to `pri_us[offsets[i]:offsets[i + 1]]`."""
+    for row in range(len(offsets) - 1):
+        intervals = pri_us[offsets[row] : offsets[row + 1]]
+        times = arrival_times(rng, patterns[row], impairments[row], len(intervals) + 1)
+        for position in range(len(intervals)):
+            intervals[position] = times[position + 1] - times[position]
