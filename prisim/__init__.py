@@ -1,1 +1,32 @@
+"""Simulation, classification and clustering of radar pulse trains."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from prisim.api.classification import classify
+    from prisim.api.datasets import load, simulate
+    from prisim.clustering.cut import cut
+    from prisim.clustering.linkage import linkage
+
 __version__ = "0.1.0"
+__all__ = ["classify", "cut", "linkage", "load", "simulate"]
+
+# Loaded on first use, so that `import prisim` costs nothing.
+_MODULES = {
+    "classify": "prisim.api.classification",
+    "cut": "prisim.clustering.cut",
+    "linkage": "prisim.clustering.linkage",
+    "load": "prisim.api.datasets",
+    "simulate": "prisim.api.datasets",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'prisim' has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

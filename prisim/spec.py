@@ -55,7 +55,9 @@ class _UniqueKeyLoader(yaml.SafeLoader):
         keys = [key.value for key, _ in node.value]
         for index, (key, _) in enumerate(node.value):
             if key.value in keys[:index]:
-                raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is set twice", key.start_mark)
+                raise yaml.MarkedYAMLError(
+                    None, None, f"{key.value!r} is set twice", key.start_mark
+                )
         return node
 
 

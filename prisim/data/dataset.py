@@ -63,8 +63,8 @@ def intact_shard(file: Location, index: int) -> Shard | None:
     return _describe(index, content, parquet.decode(content, ["modulation"]))
 
 
-def begin(folder: Location, recipe: dict[str, Any]) -> dict[int, str]:
-    """Claim `folder` for `recipe`, and return the shard files that it already has, by index."""
+def stored_shards(folder: Location, recipe: dict[str, Any]) -> dict[int, str]:
+    """The shard files that `folder` already has, by index. One with other content is refused."""
     names = folder.names()
     # Another job may be finishing the same set: it writes the manifest before it drops its mark.
     for mark in (UNFINISHED, MANIFEST):
@@ -77,8 +77,12 @@ def begin(folder: Location, recipe: dict[str, Any]) -> dict[int, str]:
             return {int(match[1]): match[0] for match in map(SHARD_NAME.fullmatch, names) if match}
     if names:
         raise InputError(f"{folder} holds other files, such as {names[0]}. Choose an empty folder.")
-    write_versioned(folder / UNFINISHED, "data set", {"recipe": recipe})
     return {}
+
+
+def begin(folder: Location, recipe: dict[str, Any]) -> None:
+    if not (folder / MANIFEST).exists():
+        write_versioned(folder / UNFINISHED, "data set", {"recipe": recipe})
 
 
 def finish(folder: Location, manifest: Manifest) -> "Dataset":

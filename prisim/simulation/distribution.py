@@ -74,7 +74,9 @@ def within(low: float, high: float, *, whole: bool = False) -> AfterValidator:
     def check(distribution: Distribution) -> Distribution:
         if distribution.low < low or distribution.high > high:
             raise ValueError(f"values must lie between {low:g} and {high:g}")
-        if whole and any(v % 1 for v in distribution.choice or (distribution.low, distribution.high)):
+        if whole and any(
+            v % 1 for v in distribution.choice or (distribution.low, distribution.high)
+        ):
             raise ValueError("values must be whole numbers")
         return distribution
 

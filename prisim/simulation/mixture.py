@@ -84,7 +84,9 @@ def simulate_scene(
 def _emitter_pulses(scenario: MixtureScenario, rng: np.random.Generator) -> dict[str, np.ndarray]:
     hops = rng.random() < scenario.hopping_share
     channels = np.arange(scenario.channels.draw_whole(rng, ()) if hops else 1)
-    channels_mhz = scenario.rf_mhz.draw(rng, ()) + scenario.channel_step_mhz.draw(rng, ()) * channels
+    channels_mhz = (
+        scenario.rf_mhz.draw(rng, ()) + scenario.channel_step_mhz.draw(rng, ()) * channels
+    )
     pw_us, aoa_deg = scenario.pw_us.draw(rng, ()), rng.random() * 360
     toa_us = _emitter_times(scenario, rng)
     rf_noise, pw_noise, aoa_noise = rng.standard_normal((3, len(toa_us)))

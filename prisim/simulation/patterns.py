@@ -53,7 +53,9 @@ def new_patterns(rng: np.random.Generator, count: int, shape: int) -> np.ndarray
     return patterns
 
 
-def step_patterns(rng: np.random.Generator, levels_us: np.ndarray, dwells: np.ndarray) -> np.ndarray:
+def step_patterns(
+    rng: np.random.Generator, levels_us: np.ndarray, dwells: np.ndarray
+) -> np.ndarray:
     """Hold each of `levels_us` (sequences × levels) for `dwells` pulses. Unused levels have 0."""
     count, width = levels_us.shape
     patterns = new_patterns(rng, count, STEPS)

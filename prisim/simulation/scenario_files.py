@@ -6,7 +6,9 @@ from typing import Any
 from prisim.errors import unknown_name
 from prisim.spec import read_yaml
 
-BUILT_IN = {file.stem: file for file in sorted(Path(__file__).with_name("scenarios").glob("*.yaml"))}
+BUILT_IN = {
+    file.stem: file for file in sorted(Path(__file__).with_name("scenarios").glob("*.yaml"))
+}
 _DISTRIBUTION_KEYS = {"uniform", "log_uniform", "choice"}
 
 

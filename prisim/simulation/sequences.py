@@ -58,7 +58,8 @@ def simulate_shard(
     rows = min(patterns.size, per_class * len(modulations) - first)
     patterns, impairments = patterns.ravel()[:rows], impairments[:rows]
     offsets = _offsets(lengths.ravel()[:rows])
-    pri_us = np.empty(offsets[-1], np.float32)
+    # Arrow's pool reuses memory, where NumPy would fault in fresh pages for every shard.
+    pri_us = np.frombuffer(pa.allocate_buffer(4 * int(offsets[-1])), np.float32)
     fill_intervals(rng, patterns, impairments, offsets, pri_us)
 
     has_level = np.arange(MAX_LEVELS) < patterns["level_count"][:, None]

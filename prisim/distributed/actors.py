@@ -1,0 +1,93 @@
+"""Mapping a function over Ray actors, any of which may die."""
+
+import os
+import tempfile
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import ray
+from filelock import FileLock
+
+from prisim.distributed.resources import Placement
+from prisim.errors import JobError
+from prisim.progress import progress
+
+MAX_DEATHS = 4  # on one item, after which the item is taken to be the cause
+_STARTING = object()
+
+Item = TypeVar("Item", bound=Hashable)
+Result = TypeVar("Result")
+
+
+def compiling() -> FileLock:
+    """Hold this during a first call: processes that write Numba's cache together can crash."""
+    return FileLock(Path(tempfile.gettempdir(), f"prisim-compiling-{os.getuid()}.lock"))
+
+
+class Worker:
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self._function = function
+        self._warm = False
+
+    def ready(self) -> None:
+        """Returns once the actor is placed."""
+
+    def call(self, item: Any) -> Any:
+        if self._warm:
+            return self._function(item)
+        with compiling():
+            self._warm = True
+            return self._function(item)
+
+
+def map_on_actors(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    placement: Placement,
+    description: str,
+) -> dict[Item, Result]:
+    """`function` of every item. It must be safe to repeat: a dead actor's item is run again."""
+    waiting = deque(items)
+    total = len(waiting)
+    results: dict[Item, Result] = {}
+    deaths: Counter[Any] = Counter()
+    running: dict[ray.ObjectRef, tuple[Any, Any]] = {}
+    actor_class = ray.remote(num_cpus=placement.cpus, num_gpus=placement.gpus)(Worker)
+
+    def start_actor() -> None:
+        # An actor gets work only once it is placed, so one that never is holds nothing up.
+        actor: Any = actor_class.remote(function)
+        running[actor.ready.remote()] = actor, _STARTING
+
+    try:
+        for _ in range(min(placement.workers, total)):
+            start_actor()
+        with progress(description, total) as advance:
+            while len(results) < total:
+                [done], _ = ray.wait(list(running))
+                actor, item = running.pop(done)
+                try:
+                    result = ray.get(done)
+                except (ray.exceptions.RayActorError, ray.exceptions.ObjectLostError) as error:
+                    ray.kill(actor)
+                    deaths[item] += 1
+                    if deaths[item] >= MAX_DEATHS * (placement.workers if item is _STARTING else 1):
+                        raise JobError(f"{description}: workers keep dying. {error}") from error
+                    if item is not _STARTING:
+                        waiting.appendleft(item)
+                    start_actor()
+                    continue
+                if item is not _STARTING:
+                    results[item] = result
+                    advance(1)
+                if waiting:
+                    item = waiting.popleft()
+                    running[actor.call.remote(item)] = actor, item
+                else:
+                    ray.kill(actor)
+    finally:
+        for actor, _ in running.values():
+            ray.kill(actor)
+    return results

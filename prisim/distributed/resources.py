@@ -1,0 +1,98 @@
+"""Fitting a job's request to the cluster. Ray itself would wait for ever for the impossible."""
+
+from typing import NamedTuple
+
+import ray
+from ray._private.state import state
+
+from prisim.errors import InputError
+from prisim.runs.resources import Resources
+
+# Past these, a small network's share of a batch is too little work to pay for synchronising.
+DEFAULT_CPU_TRAINERS = 4
+DEFAULT_THREADS = 4
+
+
+class Machine(NamedTuple):
+    cpus: float
+    gpus: float
+    copies: int
+
+
+class Placement(NamedTuple):
+    """A group of equal workers, and what each one holds."""
+
+    workers: int
+    cpus: float
+    gpus: int = 0
+
+    @property
+    def threads(self) -> int:
+        return max(1, int(self.cpus))
+
+
+def live_machines() -> list[Machine]:
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    return [Machine(node.get("CPU", 0), node.get("GPU", 0), 1) for node in nodes]
+
+
+def possible_machines() -> list[Machine]:
+    """What an autoscaler could start; empty on a cluster of fixed size."""
+    config = state.get_cluster_config()
+    return [
+        Machine(
+            group.resources.get("CPU", 0),
+            group.resources.get("GPU", 0),
+            group.max_count if group.max_count >= 0 else 10**6,
+        )
+        for group in (config.node_group_configs if config else ())
+    ]
+
+
+def room_for(machines: list[Machine], cpus: float, gpus: int = 0) -> int:
+    """How many workers of this size fit."""
+    return sum(
+        m.copies * int(min(m.cpus / cpus, m.gpus / gpus if gpus else m.cpus / cpus))
+        for m in machines
+    )
+
+
+def _checked(placement: Placement, field: str) -> Placement:
+    machines = possible_machines() or live_machines()
+    room = room_for(machines, placement.cpus, placement.gpus)
+    if placement.workers > room:
+        each = f"{placement.cpus:g} CPU" + (" and a GPU" if placement.gpus else "")
+        raise InputError(
+            f"resources.{field}: {placement.workers} worker(s) with {each} each cannot be placed; "
+            f"there is room for {room}."
+        )
+    return placement
+
+
+def actor_placement(request: Resources) -> Placement:
+    """For work that is split into independent pieces: one actor per CPU, unless asked."""
+    workers = request.workers or max(1, room_for(live_machines(), 1))
+    return _checked(Placement(workers, 1), "workers")
+
+
+def training_placement(request: Resources) -> Placement:
+    """One worker on every GPU there is; with none, a few workers that share the CPUs."""
+    machines = live_machines()
+    workers = request.train_workers
+    on_gpus = request.device == "cuda" or (
+        request.device == "auto" and any(machine.gpus for machine in machines)
+    )
+    if on_gpus:
+        workers = workers or max(1, int(sum(machine.gpus for machine in machines)))
+    else:
+        workers = workers or max(1, min(DEFAULT_CPU_TRAINERS, room_for(machines, 1)))
+    sizes = (
+        [request.cpus_per_worker]
+        if request.cpus_per_worker
+        else [*range(DEFAULT_THREADS, 0, -1), 0.5]
+    )
+    # Half a CPU each lets two workers run on one core, but only on a machine that small.
+    sizes = sizes[:-1] if len(sizes) > 1 and room_for(machines, 1) != 1 else sizes
+    cpus = next((size for size in sizes if room_for(machines, size, on_gpus) >= workers), sizes[-1])
+    field = "device" if on_gpus and not request.train_workers else "train_workers"
+    return _checked(Placement(workers, cpus, int(on_gpus)), field)

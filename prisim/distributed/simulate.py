@@ -1,0 +1,17 @@
+"""Simulation on Ray actors, which write their shards straight to storage."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from prisim.data.dataset import Dataset
+from prisim.data.storage import Location
+from prisim.distributed.actors import map_on_actors
+from prisim.distributed.resources import Placement
+from prisim.simulation.recipe import Recipe
+from prisim.simulation.shards import write_datasets
+
+
+def simulate_on_ray(recipes: Mapping[Location, Recipe], placement: Placement) -> list[Dataset]:
+    return write_datasets(
+        recipes, partial(map_on_actors, placement=placement, description="Simulating shards")
+    )

@@ -1,0 +1,59 @@
+"""One writer at a time in a folder, on any storage, with no lock that a killed job could keep."""
+
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from prisim.data.storage import Location, StorageError
+from prisim.errors import InputError, JobError
+
+HEARTBEAT_S = 1.0
+SILENT_BEATS = 8  # after which a holder is taken for dead
+
+
+class FolderInUse(JobError):
+    """Another job that is alive holds the folder."""
+
+
+@contextmanager
+def exclusive(folder: Location) -> Iterator[None]:
+    """Announce ourselves, then look for others: of two jobs, at least one sees the other."""
+    leases = folder / ".leases"
+    ours = leases / uuid.uuid4().hex
+    released = threading.Event()
+
+    def beat() -> None:
+        while not released.wait(HEARTBEAT_S):
+            with suppress(StorageError):
+                ours.write(uuid.uuid4().bytes, durable=False)
+
+    ours.write(b"", durable=False)
+    heart = threading.Thread(target=beat, daemon=True)
+    heart.start()
+    try:
+        _outwait(folder, [leases / name for name in leases.names() if name != ours.name])
+        yield
+    finally:
+        released.set()
+        heart.join()
+        with suppress(StorageError):
+            ours.remove()
+
+
+def _outwait(folder: Location, others: list[Location]) -> None:
+    first = {other: _last_beat(other) for other in others}
+    for _ in range(SILENT_BEATS if others else 0):
+        time.sleep(HEARTBEAT_S)
+        if any(_last_beat(other) not in (first[other], None) for other in others):
+            raise FolderInUse(f"Another job is writing to {folder}. Wait for it, or stop it.")
+    for other in others:
+        other.remove()
+
+
+def _last_beat(lease: Location) -> bytes | None:
+    try:
+        return bytes(lease.read())
+    except InputError:
+        return None

@@ -1,0 +1,44 @@
+"""The kinds of job, and reading one from a file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import yaml
+
+from prisim.errors import InputError, unknown_name
+from prisim.spec import read_yaml, with_value
+from prisim.workflows.job import Job
+
+# By import path, so that a job loads only the libraries that it uses.
+KINDS = {
+    "simulation": "prisim.workflows.simulation:SimulationJob",
+    "experiment": "prisim.workflows.experiment:ExperimentJob",
+    "evaluation": "prisim.workflows.evaluation:EvaluationJob",
+    "sweep": "prisim.workflows.sweep:SweepJob",
+    "nightly": "prisim.workflows.nightly:NightlyJob",
+    "clustering": "prisim.workflows.clustering:ClusteringJob",
+    "distances": "prisim.workflows.distances:DistancesJob",
+}
+
+
+def parse_job(fields: dict[str, Any], source: str, settings: Sequence[str] = ()) -> Job:
+    """The job that `fields` describe, after each `key=value` of `settings`."""
+    for setting in settings:
+        key, equals, value = setting.partition("=")
+        try:
+            if not equals:
+                raise InputError("write it as key=value.")
+            fields = with_value(fields, key.strip(), yaml.safe_load(value))
+        except (InputError, yaml.YAMLError) as error:
+            raise InputError(f"--set {setting}: {' '.join(str(error).split())}") from None
+    kind = fields.get("kind")
+    if not isinstance(kind, str) or kind not in KINDS:
+        raise InputError(f"{source}: {unknown_name('kind', kind, KINDS)}")
+    job: type[Job] = resolve_name(KINDS[kind])
+    return job.parse(fields, source)
+
+
+def read_job(file: str | Path, settings: Sequence[str] = ()) -> Job:
+    return parse_job({"name": Path(file).stem[:60]} | read_yaml(file), str(file), settings)

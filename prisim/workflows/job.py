@@ -1,0 +1,62 @@
+"""What every kind of job has in common."""
+
+import hashlib
+import json
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pydantic import Field
+
+from prisim.data.storage import Location
+from prisim.errors import InputError
+from prisim.runs.places import output_place, storage_root
+from prisim.runs.resources import Resources
+from prisim.runs.run import Run, identity
+from prisim.spec import Spec
+
+Result = dict[str, Any]
+"""What a job tells its caller, as JSON values. `out` is its folder; `report`, its report."""
+
+
+class Job(Spec):
+    kind: str
+    name: str = Field(default="run", min_length=1, max_length=60)
+    resources: Resources = Resources()
+
+    @abstractmethod
+    def plan(self) -> list[str]:
+        """The steps, in words. It checks the inputs that the spec names, and starts nothing."""
+
+    @abstractmethod
+    def execute(self, out: Location, address: str | None) -> Result:
+        """Do the work, or whatever of it is not yet in `out`."""
+
+    def write_report(self, run: Run) -> None:
+        """Draw the report from what the run folder holds."""
+        raise InputError(f"A {self.kind} job has no report.")
+
+    def folder(self, out: str | None) -> Location:
+        """`out`; or a folder named after the spec, so that the same command resumes."""
+        if out:
+            return output_place(out)
+        digest = hashlib.sha256(json.dumps(identity(self.plain()), sort_keys=True).encode())
+        return storage_root() / "runs" / f"{self.safe_name}-{digest.hexdigest()[:8]}"
+
+    @property
+    def safe_name(self) -> str:
+        return "".join(c if c.isalnum() or c in "-_" else "-" for c in self.name)
+
+    def run(self, out: str | None = None, address: str | None = None) -> Result:
+        self.plan()
+        folder = self.folder(out)
+        return {"out": str(folder)} | self.execute(folder, address)
+
+    @contextmanager
+    def on_ray(self, run: Run, address: str | None) -> Iterator[None]:
+        """Import the rest of `prisim.distributed` inside this, so that Ray loads isolated."""
+        from prisim.distributed.connect import connected
+
+        with connected(address, run.folder, logs=run.ray_log):
+            yield
