@@ -1,0 +1,131 @@
+"""Merges as edges between input rows: their total order, and the SciPy matrix that they make."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from prisim.clustering.compiling import kernel, kernel_part
+from prisim.clustering.lanes import prefetch
+from prisim.clustering.sorting import sort_pairs
+
+_ROW_MASK = (1 << 32) - 1
+_LOOK_AHEAD = 12
+
+
+class Edges(NamedTuple):
+    lengths: np.ndarray  # (m,) float64; squared until the last step
+    ends: np.ndarray  # (m,) int64: two rows in one number, which also breaks ties
+
+
+@kernel_part
+def pack_ends(a: int, b: int) -> int:
+    return (np.int64(min(a, b)) << 32) | np.int64(max(a, b))
+
+
+@kernel_part
+def precedes(length: float, ends: int, other_length: float, other_ends: int) -> bool:
+    """The total order of edges: by length, then by lower row, then by higher row."""
+    return (length < other_length) | ((length == other_length) & (ends < other_ends))
+
+
+def empty_edges(count: int) -> Edges:
+    return Edges(np.empty(count), np.empty(count, np.int64))
+
+
+def edges_between(lengths: np.ndarray, a: np.ndarray, b: np.ndarray) -> Edges:
+    edges = Edges(lengths, np.empty(len(lengths), np.int64))
+    _pack_all(a, b, edges.ends)
+    return edges
+
+
+@kernel
+def _pack_all(a: np.ndarray, b: np.ndarray, ends: np.ndarray) -> None:
+    for edge in range(len(ends)):
+        ends[edge] = pack_ends(a[edge], b[edge])
+
+
+def join_edges(parts: Sequence[Edges]) -> Edges:
+    if len(parts) == 1:
+        return parts[0]
+    return Edges(*(np.concatenate(field) for field in zip(*parts, strict=True)))
+
+
+def sort_edges(edges: Edges) -> Edges:
+    return Edges(*sort_pairs(*edges))
+
+
+def merge_sorted(runs: Sequence[Edges]) -> Edges:
+    """One sorted list from several, in O(m log runs). The shortest are merged first."""
+    runs = list(runs)
+    while len(runs) > 1:
+        runs.sort(key=lambda run: -len(run.ends))
+        a, b = runs.pop(), runs.pop()
+        runs.append(empty_edges(len(a.ends) + len(b.ends)))
+        _merge(a, b, runs[-1])
+    return runs[0]
+
+
+@kernel
+def _merge(a: Edges, b: Edges, merged: Edges) -> None:
+    i = j = 0
+    while i < len(a.ends) and j < len(b.ends):
+        from_a = precedes(a.lengths[i], a.ends[i], b.lengths[j], b.ends[j])
+        merged.lengths[i + j] = min(a.lengths[i], b.lengths[j])
+        merged.ends[i + j] = b.ends[j] + from_a * (a.ends[i] - b.ends[j])
+        i, j = i + from_a, j + 1 - from_a
+    rest, start = (a, i) if i < len(a.ends) else (b, j)
+    for step in range(len(rest.ends) - start):
+        merged.lengths[i + j + step] = rest.lengths[start + step]
+        merged.ends[i + j + step] = rest.ends[start + step]
+
+
+def linkage_matrix(edges: Edges) -> np.ndarray:
+    """SciPy's (n - 1, 4) matrix from the n - 1 edges of a spanning tree, in merging order."""
+    count = len(edges.ends) + 1
+    matrix = np.empty((count - 1, 4))
+    _unite(edges, np.empty((count, 2), np.int32), matrix)
+    return matrix
+
+
+@kernel
+def _unite(edges: Edges, sets: np.ndarray, matrix: np.ndarray) -> None:
+    """Union-find. `sets[row]` is (parent, unused), or at a root (-size, SciPy's cluster id)."""
+    count = len(sets)
+    for row in range(count):
+        sets[row, 0], sets[row, 1] = -1, row
+    for edge in range(count - 1):
+        # Rows come in random order, so the time goes to cache misses unless they are foreseen.
+        if edge + 3 * _LOOK_AHEAD < count - 1:
+            for steps in range(3):
+                ends = edges.ends[edge + (3 - steps) * _LOOK_AHEAD]
+                prefetch(sets, 2 * _ancestor(sets, ends >> 32, steps))
+                prefetch(sets, 2 * _ancestor(sets, ends & _ROW_MASK, steps))
+        a, b = _root(sets, edges.ends[edge] >> 32), _root(sets, edges.ends[edge] & _ROW_MASK)
+        size = -sets[a, 0] - sets[b, 0]
+        matrix[edge, 0] = min(sets[a, 1], sets[b, 1])
+        matrix[edge, 1] = max(sets[a, 1], sets[b, 1])
+        matrix[edge, 2] = edges.lengths[edge]
+        matrix[edge, 3] = size
+        larger = a if sets[a, 0] <= sets[b, 0] else b
+        sets[a + b - larger, 0] = larger
+        sets[larger, 0], sets[larger, 1] = -size, count + edge
+
+
+@kernel_part
+def _ancestor(sets: np.ndarray, row: int, steps: int) -> int:
+    """The row that many steps nearer its root, or the root. Free of branches."""
+    for _ in range(steps):
+        parent = np.int64(sets[np.uint32(row), 0])
+        row = parent + ((parent >> 63) & (row - parent))
+    return row
+
+
+@kernel_part
+def _root(sets: np.ndarray, row: int) -> int:
+    root = _ancestor(sets, row, np.int64(2))
+    while sets[root, 0] >= 0:
+        parent = sets[root, 0]
+        sets[row, 0] = parent
+        row, root = root, parent
+    return root

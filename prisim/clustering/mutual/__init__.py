@@ -1,0 +1,1 @@
+"""Complete, Ward and average linkage: rounds that merge mutual nearest neighbours."""

@@ -1,0 +1,1 @@
+"""Single linkage: the minimum spanning tree, by Borůvka rounds over cells of space."""

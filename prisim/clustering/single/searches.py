@@ -1,0 +1,137 @@
+"""The two searches of a cell's tree. Each takes `WIDTH` queries down the tree together."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from prisim.clustering import lanes
+from prisim.clustering.compiling import kernel, kernel_part
+from prisim.clustering.kdtree import KdTree, push_children, squares_to_box, squares_to_point
+from prisim.clustering.lanes import TAG_BITS, WIDTH
+
+NEIGHBOURS = 8  # counting the point itself
+MIXED = -1
+_TAG_MASK = (1 << TAG_BITS) - 1
+
+# Listed neighbours are ranked by squares cut short by their tags, so to this relative precision.
+RANKING_SLACK = 1 + 2.0 ** (TAG_BITS - 51)
+
+
+class Labels(NamedTuple):
+    points: np.ndarray  # (n,) int32: each point's component
+    nodes: np.ndarray  # (nodes,) int32: the component of all of a node's points, or MIXED
+
+
+class Queries(NamedTuple):
+    """Points that look for the nearest point of another component. Arrays are padded."""
+
+    columns: np.ndarray  # (d, m)
+    labels: np.ndarray  # (m,) float64
+    squares: np.ndarray  # (m,) in: how far to look. Out: the distance found, or a lower bound
+    found: np.ndarray  # (m,) int32, out: a position in the tree, or -1
+
+
+@kernel
+def list_neighbours(
+    tree: KdTree, neighbours: np.ndarray, horizons: np.ndarray, stack: np.ndarray, keys: np.ndarray
+) -> int:
+    """Fill `neighbours` (n, NEIGHBOURS), nearest first, and return the distances evaluated.
+
+    No point missing from a list has a squared distance below that list's `horizons` (n,).
+    `keys` is scratch of shape (NEIGHBOURS, WIDTH).
+    """
+    columns, bits = tree.columns, keys.view(np.int64)
+    evaluations = 0
+    for home in range(len(tree.nodes)):
+        if tree.nodes[home].right:
+            continue
+        start, count = tree.nodes[home].start, tree.nodes[home].stop - tree.nodes[home].start
+        far = lanes.filled(np.inf)
+        ranking = (far, far, far, far, far, far, far, far)
+        stack[0], top = 0, 1
+        while top:
+            top -= 1
+            index = stack[top]
+            node = tree.nodes[index]
+            gaps = squares_to_box(columns, start, tree.boxes, index)
+            active = (gaps <= ranking[-1]) & lanes.first_lanes(count)
+            if not active:
+                continue
+            if node.right:
+                toward = columns[node.axis, start + lanes.lowest_lane(active)]
+                top = push_children(tree, index, toward, stack, top)
+                continue
+            evaluations += count * (node.stop - node.start)
+            for other in range(node.start, node.stop):
+                squares = squares_to_point(columns, start, columns, other)
+                ranking = lanes.insert_tagged(ranking, squares, other)
+        for rank in range(NEIGHBOURS):
+            lanes.store(keys[rank], 0, ranking[rank])
+        for lane in range(count):
+            for rank in range(NEIGHBOURS):
+                neighbours[start + lane, rank] = bits[rank, lane] & _TAG_MASK
+            horizons[start + lane] = np.int64(bits[-1, lane] & ~_TAG_MASK).view(np.float64)
+    return evaluations
+
+
+@kernel_part
+def label_nodes(tree: KdTree, labels: Labels) -> None:
+    for index in range(len(tree.nodes) - 1, -1, -1):
+        node = tree.nodes[index]
+        if node.right:
+            label = labels.nodes[index + 1]
+            differences = label ^ labels.nodes[node.right]
+        else:
+            label = labels.points[node.start]
+            differences = 0
+            for point in range(node.start + 1, node.stop):
+                differences |= label ^ labels.points[np.uint32(point)]
+        labels.nodes[index] = MIXED if differences else label
+
+
+@kernel
+def find_outsiders(
+    tree: KdTree, labels: Labels, queries: Queries, count: int, stack: np.ndarray
+) -> int:
+    """Answer the first `count` queries, and return the distances evaluated.
+
+    Of equally near points the one with the lowest row wins, as the order of edges demands.
+    """
+    evaluations = 0
+    for start in range(0, count, WIDTH):
+        asking = lanes.first_lanes(count - start)
+        own, limits = lanes.load(queries.labels, start), lanes.load(queries.squares, start)
+        found, found_rows = lanes.filled(-1.0), lanes.filled(np.inf)
+        floors = lanes.filled(np.inf)
+        stack[0], top = 0, min(len(tree.nodes), 1)  # a cell can be empty
+        while top:
+            top -= 1
+            index = stack[top]
+            node = tree.nodes[index]
+            foreign = (own != labels.nodes[index]) & asking
+            if not foreign:
+                continue
+            gaps = squares_to_box(queries.columns, start, tree.boxes, index)
+            active = (gaps <= limits) & foreign
+            if node.right and active:
+                toward = queries.columns[node.axis, start + lanes.lowest_lane(active)]
+                top = push_children(tree, index, toward, stack, top)
+                continue
+            if not active:
+                floors = lanes.where(foreign, lanes.minimum(floors, gaps), floors)
+                continue
+            evaluations += lanes.count_lanes(foreign) * (node.stop - node.start)
+            for other in range(node.start, node.stop):
+                squares = squares_to_point(queries.columns, start, tree.columns, other)
+                foreign = own != labels.points[other]
+                floors = lanes.where(foreign, lanes.minimum(floors, squares), floors)
+                better = (squares <= limits) & foreign & asking
+                if better:
+                    better &= (squares != limits) | (tree.ids[other] <= found_rows)
+                    limits = lanes.where(better, squares, limits)
+                    found = lanes.where(better, other, found)
+                    found_rows = lanes.where(better, tree.ids[other], found_rows)
+        lanes.store(queries.squares, start, floors)
+        for lane in range(min(WIDTH, count - start)):
+            queries.found[start + lane] = lanes.lane(found, lane)
+    return evaluations
