@@ -12,8 +12,8 @@ Arguments = Sequence[tuple[Any, ...]]
 class Team(Protocol):
     """Workers that hold *members*: objects whose state depends only on the calls they have had.
 
-    A lost worker can therefore be rebuilt by repeating those calls. Members must not change or
-    rely on writing to their arguments, and count their distance evaluations in `evaluations`.
+    A lost worker can therefore be rebuilt by repeating those calls. Members must not change
+    their arguments, and count their distance evaluations in `evaluations`.
     """
 
     workers: int

@@ -27,7 +27,7 @@ class Clusters(NamedTuple):
     squares: np.ndarray  # (2n - 1,): squared height
     children: np.ndarray  # (n - 1, 2) int32
     merged: np.ndarray  # (2n - 1,) bool: is now part of another
-    count: np.ndarray  # (1,): clusters so far
+    made: np.ndarray  # (1,): clusters so far
 
 
 def singletons(points: np.ndarray, copies: np.ndarray, rule: int) -> Clusters:
@@ -66,8 +66,8 @@ def centroid_step(clusters: Clusters, a: int, b: int, axis: int) -> float:
 @kernel_part
 def merge(clusters: Clusters, a: int, b: int, square: float) -> int:
     """Record the merge of two clusters at a squared height, and return the new cluster. O(d)."""
-    places, new = clusters.places, clusters.count[0]
-    clusters.count[0] += 1
+    places, new = clusters.places, clusters.made[0]
+    clusters.made[0] += 1
     clusters.children[new - clusters.points, 0], clusters.children[new - clusters.points, 1] = a, b
     clusters.merged[a] = clusters.merged[b] = True
     clusters.sizes[new] = clusters.sizes[a] + clusters.sizes[b]

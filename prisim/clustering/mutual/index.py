@@ -65,7 +65,6 @@ def replace(clusters: Clusters, index: Index, slot: int, cluster: int, path: np.
     tree, boxes = index.tree, index.tree.boxes
     tree.ids[slot] = cluster
     if cluster != VACANT:
-        # A merge is at least as bulky as its lesser part, but that part may have been elsewhere.
         index.bulks[slot] = bulk_of(clusters, cluster)
         for axis in range(len(tree.columns)):
             tree.columns[axis, slot] = clusters.places[cluster, axis]
@@ -149,7 +148,7 @@ def find_nearest(
                     lane = lanes.lowest_lane(likeliest & open_lanes)
                     open_lanes ^= 1 << lane
                     other = np.int64(tree.ids[start + lane])
-                    if other == cluster or other == VACANT:
+                    if other in (cluster, VACANT):
                         continue
                     square = square_distance(clusters, cluster, other, least, scratch)
                     if is_nearer(cluster, other, square, nearest_cluster, least):

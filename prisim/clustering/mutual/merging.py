@@ -81,14 +81,12 @@ def follow_chains(
             chain[length], on_chain[nearest] = nearest, True
             length += 1
             continue
-        mutual = chain[length - 2] == nearest
-        # A tie or rounding can lead further back. The chain then resumes from there.
-        while chain[length - 1] != nearest:
+        # Distances never grow along the chain, so whichever link the tip points back to has
+        # nothing nearer than the tip. Only a tie makes that other than the last.
+        while on_chain[nearest]:
             length -= 1
             on_chain[chain[length]] = False
-        if mutual:
-            length, on_chain[nearest] = length - 1, False
-            new = merge(clusters, np.int64(ids[tip]), np.int64(ids[nearest]), answer[1][0])
-            for slot, cluster in (tip, np.int64(VACANT)), (nearest, new):
-                replace(clusters, index, slot, cluster, stack)
-            start, merges = min(start, nearest), merges - 1
+        new = merge(clusters, np.int64(ids[tip]), np.int64(ids[nearest]), answer[1][0])
+        for slot, cluster in (tip, np.int64(VACANT)), (nearest, new):
+            replace(clusters, index, slot, cluster, stack)
+        merges -= 1

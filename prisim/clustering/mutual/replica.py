@@ -1,18 +1,18 @@
 """A worker's copy of the clustering. All copies make the same merges, and share the searches."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from prisim.clustering.mutual import merging
+from prisim.clustering.mutual import distance_table, merging
 from prisim.clustering.mutual.clusters import singletons
 from prisim.clustering.mutual.index import VACANT, build_index, find_nearest
 from prisim.clustering.mutual.rules import Scratch, new_scratch
 from prisim.clustering.team import in_threads
 
-# A round costs a pass over all clusters. If it merges less than this share of them, as when
-# gaps grow steadily along a line, following chains is cheaper.
-_WORTHWHILE_SHARE = 1 / 40
+T = TypeVar("T")
+
 _LONGEST_RUN = 512
 
 
@@ -22,33 +22,31 @@ class Findings(NamedTuple):
     squares: np.ndarray  # (m,)
 
 
-class Replica:
-    """A member of a `Team`: worker `rank` of `workers`."""
+class Share(NamedTuple):
+    rank: int
+    workers: int
+    threads: int
 
-    def __init__(
-        self,
-        points: np.ndarray,
-        copies: np.ndarray,
-        rule: int,
-        rank: int,
-        workers: int,
-        threads: int,
-    ) -> None:
+
+class Replica:
+    """A member of a `Team`, one to a worker."""
+
+    def __init__(self, points: np.ndarray, copies: np.ndarray, rule: int, share: Share) -> None:
         self._clusters = singletons(points, copies, rule)
         self._live = np.arange(len(points), dtype=np.int32)
         total = len(self._clusters.sizes)
         self._known = merging.Neighbours(np.full(total, merging.UNKNOWN, np.int32), np.empty(total))
-        self._rank, self._parts = rank, workers * threads
-        self._scratches = [new_scratch(self._clusters) for _ in range(threads)]
+        self._share, self._parts = share, share.workers * share.threads
+        self._scratches = [new_scratch(self._clusters) for _ in range(share.threads)]
 
     @property
     def evaluations(self) -> int:
         return sum(int(scratch.evaluations[0]) for scratch in self._scratches)
 
-    def _share_out(self, function: Any) -> list[Any]:
+    def _do_parts(self, function: Callable[[int, Scratch], T]) -> list[T]:
         """Run `function(part, scratch)` for this worker's parts of the work, one to a thread."""
-        threads = len(self._scratches)
-        return in_threads(function, enumerate(self._scratches, self._rank * threads), threads)
+        rank, _, threads = self._share
+        return in_threads(function, enumerate(self._scratches, rank * threads), threads)
 
     def search(self) -> list[Findings]:
         """Find the nearest neighbours of this worker's share of the clusters that lack one."""
@@ -66,30 +64,49 @@ class Replica:
             find_nearest(self._clusters, index, slots, answers, scratch, index.tree.new_stack())
             return Findings(self._live[slots], self._live[answers[0]], answers[1])
 
-        return self._share_out(search_part)
+        return self._do_parts(search_part)
 
-    def merge(self, findings: list[Findings]) -> int:
+    def merge_pairs(self, findings: list[Findings]) -> int:
         """Merge by what all the workers found, and return the number of clusters left."""
         for clusters, nearest, squares in findings:
             self._known.nearest[clusters], self._known.squares[clusters] = nearest, squares
-        before = len(self._live)
         remaining = merging.merge_mutual_pairs(self._clusters, self._known, self._live)
         self._live = self._live[:remaining]
-        if before - remaining < _WORTHWHILE_SHARE * before:
-            self._follow_chains(remaining // 2)
-        return len(self._live)
+        return remaining
 
-    def _follow_chains(self, merges: int) -> None:
+    def halve_by_chains(self) -> int:
+        """Merge half of the clusters away, one at a time; return the number left."""
         index = build_index(self._clusters, self._live)
         slots = len(self._live)
         answer = np.empty(1, np.int32), np.empty(1)
         workspace = answer, self._scratches[0], index.tree.new_stack()
         chain, on_chain = np.empty(slots, np.int32), np.zeros(slots, bool)
-        merging.follow_chains(self._clusters, index, merges, chain, on_chain, workspace)
+        merging.follow_chains(self._clusters, index, slots // 2, chain, on_chain, workspace)
         self._live = self._live[self._live != VACANT]
+        return len(self._live)
 
-    def merges(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """From the first worker alone: each merge's two clusters, and its squared height."""
-        if self._rank:
+    def sum_blocks(self) -> dict[int, np.ndarray]:
+        """This worker's share of average linkage's table."""
+        layout = distance_table.lay_out(self._clusters, self._live)
+        blocks = distance_table.blocks_of(layout)
+
+        def sum_part(part: int, scratch: Scratch) -> dict[int, np.ndarray]:
+            return {
+                start: distance_table.sum_block(layout, start, scratch.evaluations)
+                for start in blocks[part :: self._parts]
+            }
+
+        return {start: sums for part in self._do_parts(sum_part) for start, sums in part.items()}
+
+    def result(self, blocks: dict[int, np.ndarray]) -> tuple[np.ndarray, np.ndarray] | None:
+        """From the first worker alone: each merge's two clusters, and its squared height.
+
+        If there are `blocks`, it first makes the remaining merges by their table.
+        """
+        if self._share.rank:
             return None
+        if blocks:
+            layout = distance_table.lay_out(self._clusters, self._live)
+            evaluations = distance_table.merge_by_table(self._clusters, layout, blocks)
+            self._scratches[0].evaluations[0] += evaluations
         return self._clusters.children, self._clusters.squares[self._clusters.points :]

@@ -26,14 +26,14 @@ class Scratch(NamedTuple):
 
     pairs: np.ndarray  # (n + 1, 2) int32: clusters waiting to be opened
     ceilings: np.ndarray  # (n + 1,): the greatest squared distance that each pair could hold
-    columns: np.ndarray  # (d, n + WIDTH): the points of two clusters
-    weights: np.ndarray  # (n + WIDTH,)
+    columns: np.ndarray  # (d, 2n + WIDTH): the points of two clusters
+    weights: np.ndarray  # (2n + WIDTH,)
     evaluations: np.ndarray  # (WIDTH,): the count is first; the rest keeps other threads away
 
 
 def new_scratch(clusters: Clusters) -> Scratch:
     count, width = clusters.points, clusters.places.shape[1]
-    gathered = count if clusters.rule == AVERAGE else 0
+    gathered = 2 * count if clusters.rule == AVERAGE else 0
     return Scratch(
         np.empty((count + 1, 2), np.int32),
         np.empty(count + 1),

@@ -30,10 +30,10 @@ class Cell:
         self.evaluations = 0
         self._region = region
         self._arrivals: list[tuple[np.ndarray, np.ndarray]] = []
+        self._probes = np.empty(0, np.int32)
 
     def receive(self, points: np.ndarray, rows: np.ndarray) -> None:
-        # Copying lets go of the sender's buffer.
-        self._arrivals.append((points.T.copy(), rows.copy()))
+        self._arrivals.append((points.T, rows))
 
     def join_inside(self) -> tuple[int, int]:
         """Find edges that no point beyond the walls can displace: (components left, edges)."""
@@ -99,7 +99,7 @@ class Cell:
 
     def shortest_exits(self, renamed: np.ndarray, components: int) -> np.ndarray:
         """Adopt new labels, shared by all cells; return the shortest exits within this cell."""
-        boruvka.rename(self._labels.points, renamed.copy())
+        boruvka.rename(self._labels.points, renamed)
         exits = self._known_exits(components)
         self._finish_exits(exits, np.ones(components, bool))
         return exits[exits["target"] >= 0]
@@ -109,10 +109,10 @@ class Cell:
 
         `answers` are the clearances found for the previous probes of this round, if any.
         """
-        labels, bounds = self._labels.points, bounds.copy()
+        labels = self._labels.points
         if answers is not None:
             border.learn_clearances(
-                self._tree, labels, self._clearances, bounds, self._probes, answers.copy()
+                self._tree, labels, self._clearances, bounds, self._probes, answers
             )
         probes = np.empty(len(labels), np.int32)
         count = border.choose_probes(labels, self._clearances, bounds, stride, probes)

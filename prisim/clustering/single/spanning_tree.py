@@ -51,7 +51,7 @@ def spanning_edges(
     while components > 1:
         exits = boruvka.no_exits(components)
         for offers in team.call(Cell.shortest_exits, [(each, components) for each in renamings]):
-            boruvka.keep_shortest(exits, offers.copy())
+            boruvka.keep_shortest(exits, offers)
         if len(regions) > 1:
             _look_across_walls(team, regions, exits)
         renamed, edges = boruvka.contract(exits, np.ones(components, bool))
@@ -114,7 +114,7 @@ def _ask_cells(
         visitors, team.call(Cell.answer_probes, questions), strict=True
     ):
         clearances[each] = np.minimum(clearances[each], found)
-        boruvka.keep_shortest(exits, offers.copy())
+        boruvka.keep_shortest(exits, offers)
     return clearances
 
 

@@ -1,0 +1,79 @@
+import os
+import signal
+
+import numpy as np
+import pytest
+import ray
+
+from prisim.clustering.linkage import METHODS, linkage
+from prisim.clustering.solving import solve
+from prisim.distributed.linkage import linkage_on_ray, ray_team
+from prisim.errors import InputError, JobError
+from tests.clustering import oracles
+
+pytestmark = pytest.mark.usefixtures("ray_session")
+
+BLOBS = oracles.untied_points("blobs", 20_000, 3, seed=0)
+POINT_SETS = (
+    BLOBS,
+    oracles.quantised_points(3000, 3, 12),
+    oracles.awkward_points("growing gaps", 500),
+    np.zeros((50, 2)),
+    np.array([[0.0], [1], [2], [3]]),
+    np.array([[1.0], [2], [0], [3]]),
+)
+
+
+def kill_process_of(actor):
+    os.kill(ray.get(actor.run.remote(lambda _: os.getpid())), signal.SIGKILL)
+
+
+@pytest.mark.parametrize("workers", [2, 5])
+def test_workers_give_the_tree_of_one_process(workers):
+    expected = {method: [linkage(points, method) for points in POINT_SETS] for method in METHODS}
+    with ray_team("average", workers, threads=1) as team:
+        for method in METHODS:
+            for points, tree in zip(POINT_SETS, expected[method], strict=True):
+                found, work = solve(points, method, team)
+                np.testing.assert_array_equal(found, tree)
+                if points is BLOBS:
+                    assert len(work) == workers
+                    assert max(work) < 1.3 * sum(work) / workers
+
+
+@pytest.mark.parametrize(("method", "metric"), [("single", "mahalanobis"), ("ward", "seuclidean")])
+def test_workers_with_several_threads(method, metric):
+    tree, work = linkage_on_ray(BLOBS, method, metric, workers=2, threads=2)
+    np.testing.assert_array_equal(tree, linkage(BLOBS, method, metric))
+    assert min(work) > 0
+
+
+@pytest.mark.parametrize("method", ["single", "average"])
+def test_killed_workers_lose_nothing(method):
+    victims = [1, None, 0]
+    with ray_team(method, workers=2, threads=1) as team:
+        expected, expected_work = solve(BLOBS, method, team)
+
+        def kill_next(_merges):
+            if victims and (victim := victims.pop()) is not None:
+                kill_process_of(team.actors[victim])
+
+        tree, work = solve(BLOBS, method, team, kill_next)
+    assert not victims
+    np.testing.assert_array_equal(tree, expected)
+    assert work == expected_work
+
+
+def test_work_that_kills_every_worker_fails_the_job(monkeypatch):
+    monkeypatch.setattr("prisim.distributed.linkage.MAX_DEATHS", 2)
+    with ray_team("single", workers=1, threads=1) as team, pytest.raises(JobError, match="dying"):
+        team.create(lambda: os._exit(1), [()])
+
+
+@pytest.mark.parametrize(
+    ("points", "workers", "message"),
+    [([0, np.nan], 2, "row 1"), ([0, 1], 0, "at least 1"), ([0, 1], 10**6, "too many")],
+)
+def test_bad_requests_are_refused(points, workers, message):
+    with pytest.raises(InputError, match=message):
+        linkage_on_ray(points, "single", "euclidean", workers=workers)
