@@ -50,9 +50,13 @@ def simulate(
     as_json: AsJson = False,
 ) -> None:
     """Write a labelled data set: Parquet shards and a manifest."""
-    data = dict(
-        scenario=scenario or "paper", per_class=per_class, scenes=scenes, seed=seed, split=split
-    )
+    data = {
+        "scenario": scenario or "paper",
+        "per_class": per_class,
+        "scenes": scenes,
+        "seed": seed,
+        "split": split,
+    }
     fields = {"kind": "simulation", "data": data, "resources": {"workers": workers}}
     _run("simulate", fields, settings, out, address, as_json, dry_run)
 
@@ -102,7 +106,12 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score trained models overall and per noise band, and write a report."""
-    data = dict(scenario=scenario, test_per_class=per_class, band_per_class=per_class, seed=seed)
+    data = {
+        "scenario": scenario,
+        "test_per_class": per_class,
+        "band_per_class": per_class,
+        "seed": seed,
+    }
     fields = {
         "kind": "evaluation",
         "models": model,

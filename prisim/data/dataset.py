@@ -116,6 +116,10 @@ class Dataset:
     def rows(self) -> int:
         return sum(shard.rows for shard in self.shards)
 
+    @property
+    def modulations(self) -> list[str]:
+        return list({name: None for shard in self.shards for name in shard.modulations})
+
     def read(self, shard: Shard, columns: list[str] | None = None) -> pa.Table:
         return parquet.decode(self._checked(shard), columns)
 

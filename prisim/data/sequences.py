@@ -19,8 +19,11 @@ class Sequences(NamedTuple):
         return cls(np.concatenate(rows, dtype=np.float32), offsets)
 
     @classmethod
-    def from_table(cls, table: pa.Table) -> "Sequences":
+    def from_table(cls, table: pa.Table, rows: np.ndarray | None = None) -> "Sequences":
+        """`rows`, in ascending order, picks some of the table's sequences."""
         column = table["pri_us"].combine_chunks()
+        if rows is not None and len(rows) < len(column):
+            column = column.take(rows)
         # Copied, since Numba would compile each kernel again for a read-only array.
         return cls(np.array(column.values), np.array(column.offsets, dtype=np.int64))
 

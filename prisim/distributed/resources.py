@@ -25,6 +25,7 @@ class Placement(NamedTuple):
     workers: int
     cpus: float
     gpus: int = 0
+    needs_cuda: bool = False
 
     @property
     def threads(self) -> int:
@@ -75,24 +76,30 @@ def actor_placement(request: Resources) -> Placement:
     return _checked(Placement(workers, 1), "workers")
 
 
+def _on_gpus(request: Resources, machines: list[Machine]) -> bool:
+    return request.device == "cuda" or (request.device == "auto" and room_for(machines, 1, 1) > 0)
+
+
+def prediction_placement(request: Resources) -> Placement:
+    machines = live_machines()
+    if not _on_gpus(request, machines):
+        return actor_placement(request)
+    workers = max(1, room_for(machines, 1, 1))
+    return _checked(Placement(workers, 1, 1, request.device == "cuda"), "device")
+
+
 def training_placement(request: Resources) -> Placement:
     """One worker on every GPU there is; with none, a few workers that share the CPUs."""
     machines = live_machines()
-    workers = request.train_workers
-    on_gpus = request.device == "cuda" or (
-        request.device == "auto" and any(machine.gpus for machine in machines)
+    gpus = int(_on_gpus(request, machines))
+    fitting = room_for(machines, request.cpus_per_worker or 1, gpus)
+    workers = request.train_workers or max(
+        1, fitting if gpus else min(fitting, DEFAULT_CPU_TRAINERS)
     )
-    if on_gpus:
-        workers = workers or max(1, int(sum(machine.gpus for machine in machines)))
-    else:
-        workers = workers or max(1, min(DEFAULT_CPU_TRAINERS, room_for(machines, 1)))
-    sizes = (
-        [request.cpus_per_worker]
-        if request.cpus_per_worker
-        else [*range(DEFAULT_THREADS, 0, -1), 0.5]
+    cpus = request.cpus_per_worker or max(
+        (n for n in range(1, DEFAULT_THREADS + 1) if room_for(machines, n, gpus) >= workers),
+        default=1,
     )
-    # Half a CPU each lets two workers run on one core, but only on a machine that small.
-    sizes = sizes[:-1] if len(sizes) > 1 and room_for(machines, 1) != 1 else sizes
-    cpus = next((size for size in sizes if room_for(machines, size, on_gpus) >= workers), sizes[-1])
-    field = "device" if on_gpus and not request.train_workers else "train_workers"
-    return _checked(Placement(workers, cpus, int(on_gpus)), field)
+    field = "device" if gpus else "cpus_per_worker"
+    placement = Placement(workers, cpus, gpus, request.device == "cuda")
+    return _checked(placement, "train_workers" if request.train_workers else field)

@@ -73,6 +73,11 @@ class Run:
         self.record |= fields
         write_versioned(self.folder / RECORD, "run", self.record)
 
+    def conclude(self, result: dict[str, Any]) -> dict[str, Any]:
+        """Keep the job's result in the record, and hand it on."""
+        self.update(result=result)
+        return result
+
     @property
     def spec(self) -> dict[str, Any]:
         return dict(self.record["spec"])
@@ -84,6 +89,10 @@ class Run:
     @property
     def predictions(self) -> Location:
         return self.folder / "predictions.parquet"
+
+    @property
+    def examples(self) -> Location:
+        return self.folder / "examples.parquet"
 
     @property
     def report(self) -> Location:

@@ -43,18 +43,30 @@ def _choose_survivors(rng: Generator, impairment: Record, survivors: np.ndarray)
 
 
 @kernel
+def _repeat(intervals: np.ndarray, period: int) -> None:
+    """Copy the first period over the rest, doubling each time."""
+    while period < len(intervals):
+        copies = intervals[period : 2 * period]
+        for pulse in range(len(copies)):
+            copies[pulse] = intervals[pulse]
+        period *= 2
+
+
+@kernel
 def _fill_steps(pattern: Record, intervals: np.ndarray) -> None:
     level = 0
-    spent = int(pattern.phase * pattern.dwell_pulses.sum())
+    period = pattern.dwell_pulses.sum()
+    spent = int(pattern.phase * period)
     while spent >= pattern.dwell_pulses[level]:
         spent -= pattern.dwell_pulses[level]
         level += 1
-    for pulse in range(len(intervals)):
+    for pulse in range(min(period, len(intervals))):
         intervals[pulse] = pattern.levels_us[level]
         spent += 1
         if spent == pattern.dwell_pulses[level]:
             spent = 0
             level = level + 1 if level + 1 < pattern.level_count else 0
+    _repeat(intervals, period)
 
 
 @kernel
@@ -64,9 +76,9 @@ def _fill_ramp(pattern: Record, intervals: np.ndarray) -> None:
     if pattern.falling:
         start, slope = pattern.max_pri_us, -slope
     step = int(pattern.phase * period)
-    for pulse in range(len(intervals)):
-        intervals[pulse] = start + slope * step
-        step = step + 1 if step + 1 < period else 0
+    for pulse in range(min(period, len(intervals))):
+        intervals[pulse] = start + slope * (step + pulse - period * (step + pulse >= period))
+    _repeat(intervals, period)
 
 
 @kernel
@@ -81,8 +93,15 @@ def _fill_sine(pattern: Record, intervals: np.ndarray) -> None:
 
 @kernel
 def _add_uniform(rng: Generator, values: np.ndarray, bound: float) -> None:
-    for index in range(len(values) if bound > 0 else 0):
-        values[index] += bound * (2 * rng.random() - 1)
+    """Most draws happen here. SplitMix64 hashes a counter, so unlike `rng` it vectorises."""
+    if not bound > 0:
+        return
+    key = np.uint64(rng.random() * 2.0**64)
+    for index in range(len(values)):
+        bits = key + np.uint64(index) * np.uint64(0x9E3779B97F4A7C15)
+        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        values[index] += np.int32(bits >> np.uint64(32)) * (bound * 2.0**-31)
 
 
 @kernel
@@ -120,16 +139,37 @@ def _emit(rng: Generator, pattern: Record, impairment: Record, count: int) -> np
 
 @kernel
 def _mix_in_spurious(rng: Generator, genuine: np.ndarray, gap_us: float, out: np.ndarray) -> None:
-    """Fill `out` with the first of `genuine` and of Poisson arrivals `gap_us` apart on average."""
-    spurious = gap_us * rng.standard_exponential()
-    taken = 0
-    for position in range(len(out)):
-        if spurious < genuine[taken]:
-            out[position] = spurious
-            spurious += gap_us * rng.standard_exponential()
-        else:
-            out[position] = genuine[taken]
-            taken += 1
+    """Fill `out` with the first of `genuine` and of Poisson arrivals `gap_us` apart on average.
+
+    A plain merge would mispredict a branch at every spurious pulse, so their places are found
+    by binary searches that advance together.
+    """
+    length = len(out)
+    spurious = np.empty(length)
+    count, now = 0, gap_us * rng.standard_exponential()
+    while count < length and now < genuine[length - 1]:
+        spurious[count] = now
+        now += gap_us * rng.standard_exponential()
+        count += 1
+    earlier = np.zeros(count, np.uint64)
+    span = length
+    while span > 1:
+        half = np.uint64(span // 2)
+        for index in range(count):
+            probe = earlier[index] + half
+            earlier[index] += half * (genuine[probe - np.uint64(1)] <= spurious[index])
+        span -= span // 2
+    is_genuine = np.ones(length + count, np.uint8)
+    for index in range(count):
+        earlier[index] += np.uint64(index)
+        is_genuine[earlier[index]] = 0
+    taken = np.uint64(0)
+    for position in range(length):
+        out[position] = genuine[taken]
+        taken += is_genuine[position]
+    for index in range(count):
+        if earlier[index] < length:
+            out[earlier[index]] = spurious[index]
 
 
 @kernel
@@ -139,7 +179,7 @@ def arrival_times(rng: Generator, pattern: Record, impairment: Record, count: in
     _choose_survivors(rng, impairment, survivors)
     emitted = _emit(rng, pattern, impairment, survivors[-1] + 1)
     for position in range(count):
-        emitted[position] = emitted[survivors[position]]
+        emitted[position] = emitted[np.uint64(survivors[position])]
     times = np.empty(count)
     _mix_in_spurious(rng, emitted, pattern.mean_pri_us / impairment.spurious_rate, times)
     if impairment.timing_error_us > 0:

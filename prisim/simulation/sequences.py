@@ -13,7 +13,7 @@ from prisim.simulation.pulses import fill_intervals
 from prisim.simulation.streams import stream
 from prisim.spec import Spec
 
-MAX_LENGTH = 100_000
+MIN_LENGTH, MAX_LENGTH = 16, 100_000
 PATTERN_COLUMNS = (
     "mean_pri_us",
     "min_pri_us",
@@ -29,7 +29,7 @@ PATTERN_COLUMNS = (
 class SequenceScenario(Spec):
     kind: Literal["sequences"] = "sequences"
     name: str = "custom"
-    length: Annotated[Distribution, within(16, MAX_LENGTH, whole=True)] = fixed(1000)
+    length: Annotated[Distribution, within(MIN_LENGTH, MAX_LENGTH, whole=True)] = fixed(1000)
     """Intervals in each sequence."""
     modulations: Modulations
     impairments: Impairments = Impairments()

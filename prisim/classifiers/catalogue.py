@@ -1,0 +1,31 @@
+"""The classifiers that a spec can name."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, SerializeAsAny
+
+from prisim.classifiers.cnn import Cnn
+from prisim.classifiers.ifnn import Ifnn
+from prisim.classifiers.interface import Classifier
+from prisim.classifiers.sdt import Sdt
+from prisim.classifiers.tnn import Tnn
+from prisim.errors import unknown_name
+
+CLASSIFIERS: dict[str, type[Classifier]] = {"cnn": Cnn, "tnn": Tnn, "ifnn": Ifnn, "sdt": Sdt}
+
+
+def classifier_type(name: Any) -> type[Classifier]:
+    if not isinstance(name, str) or name not in CLASSIFIERS:
+        raise unknown_name("classifier", name, CLASSIFIERS)
+    return CLASSIFIERS[name]
+
+
+def _named(given: Any) -> Any:
+    fields = {"name": given} if isinstance(given, str) else given
+    if not isinstance(fields, dict):
+        return fields
+    return classifier_type(fields.get("name")).model_validate(fields)
+
+
+AnyClassifier = Annotated[SerializeAsAny[Classifier], BeforeValidator(_named)]
+"""In a spec: a name, or fields with a `name`."""

@@ -1,0 +1,70 @@
+"""The convolutional network of Nguyen, Nguyen and Ngo (2019)."""
+
+from itertools import pairwise
+from typing import Annotated, Literal
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import nn
+
+from prisim.classifiers.fused_norm import BatchNormReLU
+from prisim.classifiers.interface import Network
+from prisim.classifiers.windows import fixed_length
+from prisim.data.sequences import Sequences
+
+Filters = Annotated[int, Field(ge=1, le=1024)]
+
+
+class Cnn(Network):
+    name: Literal["cnn"] = "cnn"
+    filters: tuple[Filters, ...] = Field(
+        default=(32, 32, 16, 16, 8, 8, 4, 4), min_length=1, max_length=64
+    )
+    """One width-3 convolution for each, with batch norm and ReLU."""
+    dropout: float = Field(default=0.7, ge=0, lt=1)
+    hidden: int = Field(default=256, ge=1, le=8192)
+    length: int = Field(default=1000, ge=16, le=10_000)
+    """Intervals that the network sees. A shorter sequence is repeated to fill them."""
+
+    def features(self, sequences: Sequences) -> np.ndarray:
+        rows = fixed_length(*sequences, self.length)
+        rows /= np.maximum(rows.max(axis=1, keepdims=True), np.finfo(np.float32).tiny)
+        return rows
+
+    def build(self, class_count: int) -> nn.Module:
+        return _Module(self, class_count)
+
+
+class _Module(nn.Module):
+    """Written in 2-D, channels last: torch's fast 16-bit kernels exist for that layout only."""
+
+    def __init__(self, spec: Cnn, class_count: int) -> None:
+        super().__init__()
+        self.convolutions = nn.Sequential()
+        for inputs, outputs in pairwise((1, *spec.filters)):
+            # No bias: batch norm would subtract it again.
+            self.convolutions.append(nn.Conv2d(inputs, outputs, (1, 3), padding=(0, 1), bias=False))
+            self.convolutions.append(BatchNormReLU(outputs))
+        self.convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.dense = nn.Sequential(
+            _Dropout(spec.dropout),
+            nn.Linear(spec.length * spec.filters[-1], spec.hidden),
+            nn.ReLU(inplace=True),
+            nn.Linear(spec.hidden, class_count),
+        )
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        maps = self.convolutions(rows[:, None, :, None].permute(0, 3, 1, 2))
+        return self.dense(maps.permute(0, 2, 3, 1).flatten(1))
+
+
+class _Dropout(nn.Dropout):
+    """On a CPU, torch takes a tenth of a training step to draw the mask; NumPy, almost none."""
+
+    def forward(self, values: torch.Tensor) -> torch.Tensor:
+        if not (self.training and values.is_cpu):
+            return super().forward(values)
+        rng = np.random.default_rng(int(torch.randint(2**62, ())))
+        kept = rng.integers(2**16, size=values.shape, dtype=np.uint16) >= round(self.p * 2**16)
+        return values * torch.from_numpy(kept).to(values.dtype) / (1 - self.p)

@@ -1,0 +1,132 @@
+"""A trained classifier, stored as safetensors and JSON."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+
+from prisim.classifiers.catalogue import AnyClassifier
+from prisim.classifiers.hardware import autocast
+from prisim.classifiers.interface import Classifier, Network
+from prisim.data.formats import read_versioned, write_versioned
+from prisim.data.sequences import Sequences
+from prisim.data.storage import Location
+from prisim.errors import InputError
+from prisim.evaluation.classes import Classes
+from prisim.runs.run import RECORD, Run
+from prisim.spec import Spec
+
+CARD = "model.json"
+WEIGHTS = "weights.safetensors"
+
+
+class Epoch(Spec):
+    epoch: int
+    train_loss: float
+    train_accuracy: float
+    """Measured during the epoch, so with dropout on."""
+    validation_loss: float
+    validation_accuracy: float
+    seconds: float
+
+    @property
+    def merit(self) -> tuple[float, float]:
+        return self.validation_accuracy, -self.validation_loss
+
+
+class Card(Spec):
+    classifier: AnyClassifier
+    classes: Classes
+    trained_on: dict[str, Any]
+    """The training set's recipe."""
+    lengths: tuple[int, int]
+    """The fewest and the most intervals in a training sequence."""
+    history: tuple[Epoch, ...]
+    hardware: str
+
+    @property
+    def best(self) -> Epoch:
+        """The epoch whose weights were kept."""
+        return max(self.history, key=lambda epoch: epoch.merit)
+
+
+def logits_of(
+    module: torch.nn.Module, classifier: Classifier, features: torch.Tensor
+) -> torch.Tensor:
+    module.eval()
+    mixed = isinstance(classifier, Network) and classifier.mixed_precision
+    # On a CPU, small batches keep the activations in cache.
+    size = 4096 if features.is_cuda else max(64, 2**16 // features[0].numel())
+    with torch.inference_mode(), autocast(features.device, mixed):
+        return torch.cat([module(batch) for batch in features.split(size)]).float()
+
+
+def portable(state: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """A copy that safetensors can store, and any device can load."""
+    return {
+        name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in state.items()
+    }
+
+
+def save_model(folder: Location, card: Card, state: dict[str, torch.Tensor]) -> None:
+    weights = safetensors.torch.save(portable(state))
+    (folder / WEIGHTS).write(weights)
+    # The card goes last: a folder that has one is a whole model.
+    fields = card.plain() | {"weights_sha256": hashlib.sha256(weights).hexdigest()}
+    write_versioned(folder / CARD, "model", fields)
+
+
+def _read_card(folder: Location) -> tuple[Card, str | None]:
+    fields = read_versioned(folder / CARD, "model")
+    checksum = fields.pop("weights_sha256", None)
+    return Card.parse(fields, str(folder / CARD)), checksum
+
+
+def read_card(folder: Location) -> Card:
+    return _read_card(folder)[0]
+
+
+def models_in(place: Location) -> dict[Location, Card]:
+    """The model in this folder, or the models of this run."""
+    if (place / CARD).exists():
+        return {place: read_card(place)}
+    if not (place / RECORD).exists():
+        raise InputError(f"{place} is neither a run nor a model: it has no {RECORD} or {CARD}.")
+    models = Run.open(place).models
+    folders = [models / name for name in models.names() if (models / name / CARD).exists()]
+    if not folders:
+        raise InputError(f"The run {place} has no trained model.")
+    return {folder: read_card(folder) for folder in folders}
+
+
+def best_model_in(place: Location) -> Location:
+    """Of the models with the most classes, the best on validation data."""
+    cards = models_in(place)
+    return max(cards, key=lambda folder: (len(cards[folder].classes), cards[folder].best.merit))
+
+
+@dataclass(frozen=True)
+class Model:
+    card: Card
+    module: torch.nn.Module
+    device: torch.device
+
+    @classmethod
+    def open(cls, folder: Location, device: str = "cpu") -> "Model":
+        card, checksum = _read_card(folder)
+        weights = bytes((folder / WEIGHTS).read())
+        if hashlib.sha256(weights).hexdigest() != checksum:
+            raise InputError(f"{folder / WEIGHTS} is damaged: its checksum differs from {CARD}'s.")
+        # Building draws initial weights, which must not disturb the caller's random numbers.
+        with torch.random.fork_rng(devices=[]):
+            module = card.classifier.build(len(card.classes))
+        module.load_state_dict(safetensors.torch.load(weights))
+        return cls(card, module.to(device), torch.device(device))
+
+    def probabilities(self, sequences: Sequences) -> np.ndarray:
+        """Sequences × classes, in the order of `card.classes`."""
+        features = torch.from_numpy(self.card.classifier.features(sequences)).to(self.device)
+        return logits_of(self.module, self.card.classifier, features).softmax(1).cpu().numpy()

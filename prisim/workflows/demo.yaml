@@ -1,0 +1,20 @@
+# The paper's experiment, cut down to a few minutes on two cores.
+kind: experiment
+name: demo
+data:
+  scenario: paper
+  train_per_class: 4000
+  validation_per_class: 300
+  test_per_class: 500
+  band_per_class: 200
+  length_per_class: 100
+classifiers:
+  - {name: cnn, epochs: 8, learning_rate: 0.005, schedule: one_cycle}
+  - {name: tnn, epochs: 6}
+  - {name: ifnn, epochs: 4}
+  - sdt
+resources:
+  train_workers: 2
+  # Half a CPU each, so that two workers fit any machine.
+  cpus_per_worker: 0.5
+  device: cpu
