@@ -80,7 +80,7 @@ def _cut_with(tree: np.ndarray, least_group: int) -> tuple[AutomaticCut, int]:
     """The best cut into groups of this size or more, and the row after which outliers are few."""
     n = len(tree) + 1
     allowed = max(min(FEW_OUTLIERS, n // 4), int(MAX_OUTLIER_SHARE * n))
-    joins, settled = _joins(tree, least_group, allowed)
+    joins, settled = find_joins(tree, least_group, allowed)
     height, area = _best_gap(tree, joins[joins > settled], settled, least_group)
     return AutomaticCut(height, least_group, area), settled
 
@@ -125,7 +125,7 @@ def _best_gap(
 
 
 @njit(cache=True)
-def _joins(tree: np.ndarray, least_group: int, allowed: int) -> tuple[np.ndarray, int]:
+def find_joins(tree: np.ndarray, least_group: int, allowed: int) -> tuple[np.ndarray, int]:
     """The rows that are joins, and the row after which at most `allowed` points are outliers."""
     n = len(tree) + 1
     joins = np.empty(n // least_group, np.int64)

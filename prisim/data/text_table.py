@@ -60,8 +60,8 @@ class TextTable(Table):
         self.numeric_columns = [
             name for name, numeric in zip(self.columns, layout.numeric, strict=True) if numeric
         ]
-        if any(line.strip() and line[0] != "#" for line in lines[: layout.header_line - 1]):
-            logger.info("%s: line %d is taken as the header.", location.name, layout.header_line)
+        above = lines[: layout.header_line - 1]
+        self._has_title = any(line.strip() and line[0] != "#" for line in above)
 
     def _not_text(self) -> InputError:
         return InputError(
@@ -114,6 +114,9 @@ class TextTable(Table):
             raise InputError(
                 f"{self.location} cannot be split into cells. Check that its quotes come in pairs."
             ) from None
+        if self._has_title:
+            line = self._layout.header_line
+            logger.info("%s: line %d is taken as the header.", self.location.name, line)
         kept = (~records["skipped"]).arg_true()
         if len(kept) and (skipped := kept[-1] + 1 - len(kept)):
             logger.info("%s: passed over %d empty or # lines.", self.location.name, skipped)

@@ -1,0 +1,56 @@
+"""`prisim cluster`: a clustering job on one file, from a few options."""
+
+from pathlib import PurePath
+from typing import Annotated
+
+from typer import Argument, Option
+
+from prisim.cli.jobs import run_and_print
+from prisim.cli.options import Address, AsJson, DryRun, Out, Workers
+
+
+def cluster(
+    file: Annotated[
+        str, Argument(metavar="FILE", help="CSV or Parquet, or a folder of Parquet files.")
+    ],
+    columns: Annotated[
+        str | None, Option(metavar="A,B", help="Default: all numbers but times, ids and labels.")
+    ] = None,
+    labels: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Known labels to score against. Default: found by name."),
+    ] = None,
+    method: Annotated[
+        str, Option(metavar="M", help="single (NNC), complete (FNC), ward or average.")
+    ] = "single",
+    metric: Annotated[
+        str, Option(metavar="M", help="seuclidean (standardised), euclidean or mahalanobis.")
+    ] = "seuclidean",
+    clusters: Annotated[
+        int | None, Option(metavar="K", help="Cut into K clusters, not through the safe area.")
+    ] = None,
+    height: Annotated[
+        float | None, Option(metavar="H", help="Cut at height H, not through the safe area.")
+    ] = None,
+    workers: Workers = None,
+    out: Out = None,
+    address: Address = None,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Cluster the rows of a file: tree, labels, groups and a report."""
+    from prisim.workflows.clustering import ClusteringJob
+
+    fields = {
+        "name": PurePath(file).stem[:60] or "cluster",
+        "data": file,
+        "columns": None if columns is None else [name.strip() for name in columns.split(",")],
+        "labels": labels,
+        "method": method,
+        "metric": metric,
+        "cut": {"n_clusters": clusters, "height": height},
+        # One process already uses every core of its machine.
+        "use_ray": "auto" if address or workers else "never",
+        "resources": {"workers": workers},
+    }
+    run_and_print(ClusteringJob.parse(fields, "prisim cluster"), out, address, as_json, dry_run)

@@ -1,0 +1,116 @@
+"""What the jobs that take points have in common: where the points come from."""
+
+import hashlib
+import logging
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from prisim.clustering.spec import METRIC_NAMES, Metric
+from prisim.data.points import Points, Selection, read_points, select
+from prisim.data.storage import Location
+from prisim.errors import InputError
+from prisim.runs.places import input_place
+from prisim.runs.run import RECORD, Run, identity
+from prisim.simulation.recipe import Recipe
+from prisim.simulation.shards import write_datasets
+from prisim.workflows.job import Job, Result
+
+# Less work than this is done before Ray and its workers would have started.
+RAY_WORTH_S = 15
+RAY_WORTH_SHARDS = 30
+
+logger = logging.getLogger("prisim")
+
+
+def _path_or_recipe(given: Any) -> Any:
+    if isinstance(given, str):
+        return given
+    recipe = Recipe.model_validate(given)
+    if recipe.scenes is None:
+        raise ValueError("points come from a path, or from a scenario of scenes such as mixture")
+    return recipe
+
+
+class PointsJob(Job):
+    data: Annotated[str | Recipe, BeforeValidator(_path_or_recipe)]
+    """A CSV file, a Parquet file or a folder of them; or scenes to simulate."""
+    columns: tuple[str, ...] | None = Field(default=None, min_length=1)
+    """Default: every column of numbers but times, ids and labels."""
+    labels: str | None = None
+    """The column of known labels. Default: one with a name such as `label` or `emitter`."""
+    metric: Metric = "seuclidean"
+    use_ray: Literal["auto", "always", "never"] = "auto"
+    """`auto` skips Ray for small inputs."""
+
+    @abstractmethod
+    def check(self, points: Points, out: Location) -> None:
+        """Refuse work that cannot be finished."""
+
+    @abstractmethod
+    def process(self, points: Points, run: Run, address: str | None) -> Result:
+        """Do the work on the points, or whatever of it is not yet in the run's folder."""
+
+    def needs_ray(self, is_large: Callable[[], bool]) -> bool:
+        return self.use_ray == "always" or (self.use_ray == "auto" and is_large())
+
+    def selection(self, place: Location) -> Selection:
+        return select(place, self.columns, self.labels)
+
+    def source_step(self) -> str:
+        if isinstance(self.data, Recipe):
+            return f"Simulate {self.data.describe()}"
+        place = input_place(self.data)
+        return f"Read {place}: {self.selection(place).describe()}"
+
+    def folder(self, out: str | None) -> Location:
+        folder = super().folder(out)
+        if out or isinstance(self.data, Recipe):
+            return folder
+        # The same command on a file that has since changed is another run.
+        files = [file.info() for file in self.selection(input_place(self.data)).table.files]
+        stamp = repr([(file.path, file.size, file.mtime_ns) for file in files])
+        return Location(f"{folder}-{hashlib.sha256(stamp.encode()).hexdigest()[:6]}")
+
+    def run(self, out: str | None = None, address: str | None = None) -> Result:
+        # No plan first: it may read the whole table, which `execute` checks in any case.
+        folder = self.folder(out)
+        return {"out": str(folder)} | self.execute(folder, address)
+
+    def execute(self, out: Location, address: str | None) -> Result:
+        # A file is read before the folder is claimed, so that a bad one leaves nothing behind.
+        loaded = self._load(input_place(self.data), out) if isinstance(self.data, str) else None
+        with Run.claim(out, self.plain()) as run:
+            points, digest = loaded or self._load(self._simulate(run, address), out)
+            run.update(points_sha256=digest)
+            return run.conclude(self.process(points, run, address))
+
+    def _simulate(self, run: Run, address: str | None) -> Location:
+        assert isinstance(self.data, Recipe)
+        recipes, shards = {run.folder / "data": self.data}, self.data.shard_count
+        if shards == 1 or not self.needs_ray(lambda: shards >= RAY_WORTH_SHARDS):
+            return write_datasets(recipes)[0].folder
+        with self.on_ray(run, address):
+            from prisim.distributed.resources import actor_placement
+            from prisim.distributed.simulate import simulate_on_ray
+
+            return simulate_on_ray(recipes, actor_placement(self.resources))[0].folder
+
+    def _load(self, place: Location, out: Location) -> tuple[Points, str]:
+        selection = self.selection(place)
+        points = read_points(selection)
+        logger.info("Read %s rows of %s.", f"{len(points.values):,}", selection.describe())
+        if self.metric == "seuclidean":
+            logger.info(
+                "Distance is %s, since columns' units differ; metric euclidean keeps the units.",
+                METRIC_NAMES[self.metric],
+            )
+        digest = hashlib.sha256(points.values.data).hexdigest()
+        earlier = Run.open(out).record if (out / RECORD).exists() else {"spec": {}}
+        same_job = identity(earlier["spec"]) == identity(self.plain())
+        if same_job and earlier.get("points_sha256", digest) != digest:
+            raise InputError(f"{place} has changed since the run in {out}. Choose an empty folder.")
+        self.check(points, out)
+        return points, digest
