@@ -19,7 +19,7 @@ class Edges(NamedTuple):
 
 
 @kernel_part
-def pack_ends(a: int, b: int) -> int:
+def pack_ends(a: int, b: int) -> np.int64:
     return (np.int64(min(a, b)) << 32) | np.int64(max(a, b))
 
 
@@ -68,12 +68,18 @@ def merge_sorted(runs: Sequence[Edges]) -> Edges:
 
 @kernel
 def _merge(a: Edges, b: Edges, merged: Edges) -> None:
+    # Lengths are not negative, so their bits order as they do. On bits, the choice between the
+    # two lists becomes a mask; as a branch it would be mispredicted half of the time.
+    a_bits, b_bits = a.lengths.view(np.int64), b.lengths.view(np.int64)
+    merged_bits = merged.lengths.view(np.int64)
     i = j = 0
-    while i < len(a.ends) and j < len(b.ends):
-        from_a = precedes(a.lengths[i], a.ends[i], b.lengths[j], b.ends[j])
-        merged.lengths[i + j] = min(a.lengths[i], b.lengths[j])
-        merged.ends[i + j] = b.ends[j] + from_a * (a.ends[i] - b.ends[j])
-        i, j = i + from_a, j + 1 - from_a
+    while i < len(a_bits) and j < len(b_bits):
+        at_a, at_b, at = np.uint64(i), np.uint64(j), np.uint64(i + j)
+        longer, later = a_bits[at_a] - b_bits[at_b], a.ends[at_a] - b.ends[at_b]
+        from_a = (longer + (later >> 63)) >> 63
+        merged_bits[at] = b_bits[at_b] + (longer & from_a)
+        merged.ends[at] = b.ends[at_b] + (later & from_a)
+        i, j = i - from_a, j + 1 + from_a
     rest, start = (a, i) if i < len(a.ends) else (b, j)
     for step in range(len(rest.ends) - start):
         merged.lengths[i + j + step] = rest.lengths[start + step]
@@ -113,7 +119,7 @@ def _unite(edges: Edges, sets: np.ndarray, matrix: np.ndarray) -> None:
 
 
 @kernel_part
-def _ancestor(sets: np.ndarray, row: int, steps: int) -> int:
+def _ancestor(sets: np.ndarray, row: np.int64, steps: int) -> np.int64:
     """The row that many steps nearer its root, or the root. Free of branches."""
     for _ in range(steps):
         parent = np.int64(sets[np.uint32(row), 0])

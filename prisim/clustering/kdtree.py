@@ -131,6 +131,19 @@ def _swap(values: np.ndarray, misplaced: np.ndarray, swaps: int) -> None:
 
 
 @kernel_part
+def fit_least(tree: KdTree, index: int, values: np.ndarray, least: np.ndarray) -> None:
+    """Set `least[index]` to the least of its points' `values`. Its children's must be set."""
+    node = tree.nodes[index]
+    if node.right:
+        least[index] = min(least[index + 1], least[node.right])
+    else:
+        lowest = values[node.start]
+        for point in range(node.start + 1, node.stop):
+            lowest = min(lowest, values[np.uint32(point)])
+        least[index] = lowest
+
+
+@kernel_part
 def push_children(tree: KdTree, index: int, toward: float, stack: np.ndarray, top: int) -> int:
     """Stack a node's children so that the one on the side of `toward` comes off first."""
     node = tree.nodes[index]

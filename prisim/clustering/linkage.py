@@ -37,7 +37,7 @@ def prepare(points: ArrayLike, method: str, metric: str, *, on_ray: bool = False
     if method not in METHODS:
         raise unknown_name("method", method, METHODS)
     table = as_table(points)
-    require_room(*table.shape, method, on_ray=on_ray)
+    require_room(len(table), table.shape[1], method, on_ray=on_ray)
     return embed(table, metric)
 
 

@@ -48,7 +48,7 @@ def as_table(points: ArrayLike) -> np.ndarray:
         raise InputError(f"Clustering needs at least 2 points, but got {len(table)}.")
     if table.size == 0:
         raise InputError("The points have no columns.")
-    if np.ma.is_masked(points):
+    if isinstance(points, np.ma.MaskedArray) and np.ma.is_masked(points):
         table = np.where(np.ma.getmaskarray(points), np.nan, table)
     return table if table.ndim == 2 else table[:, None]
 

@@ -82,8 +82,19 @@ def awkward_points(name, count):
         ),
         "duplicates": lambda: np.where(steps[:, None] % 10 == 0, rng.random((count, 3)), 0.5),
         "two far lines": lambda: np.column_stack([steps // 2, steps % 2 * count]),
+        # Hz beside seconds: all distances between the two groups round to the same number.
+        "rounded ties": lambda: np.column_stack([steps % 2 * 1e10, rng.random(count) * 1e-6]),
     }
     return rng.permutation(make[name]())
 
 
-AWKWARD = ("geometric", "growing gaps", "line", "grid", "circle", "duplicates", "two far lines")
+AWKWARD = (
+    "geometric",
+    "growing gaps",
+    "line",
+    "grid",
+    "circle",
+    "duplicates",
+    "two far lines",
+    "rounded ties",
+)

@@ -50,7 +50,7 @@ def singletons(points: np.ndarray, copies: np.ndarray, rule: int) -> Clusters:
 
 
 @kernel_part
-def corners(clusters: Clusters, cluster: int) -> tuple[int, int]:
+def corners(clusters: Clusters, cluster: int) -> tuple[np.uint64, np.uint64]:
     """The rows of `places` with a cluster's lowest and highest coordinates. A point is both."""
     is_merge = np.int64(cluster >= clusters.points)
     low = cluster + is_merge * (cluster - 1)

@@ -7,7 +7,7 @@ import numpy as np
 from prisim.clustering import lanes
 from prisim.clustering.compiling import kernel, kernel_part
 from prisim.clustering.edges import pack_ends
-from prisim.clustering.kdtree import KdTree, build_tree, empty_columns, push_children
+from prisim.clustering.kdtree import KdTree, build_tree, empty_columns, fit_least, push_children
 from prisim.clustering.lanes import WIDTH
 from prisim.clustering.mutual.clusters import Clusters
 from prisim.clustering.mutual.rules import Scratch, bulk_of, lower_bound, square_distance
@@ -46,17 +46,10 @@ def _gather_centroids(places: np.ndarray, live: np.ndarray, columns: np.ndarray)
 
 @kernel
 def _gather_bulks(clusters: Clusters, index: Index) -> None:
-    tree = index.tree
-    for at in range(len(tree.nodes) - 1, -1, -1):
-        node = tree.nodes[at]
-        if node.right:
-            least = min(index.least_bulks[at + 1], index.least_bulks[node.right])
-        else:
-            least = np.inf
-            for slot in range(node.start, node.stop):
-                index.bulks[slot] = bulk_of(clusters, np.int64(tree.ids[slot]))
-                least = min(least, index.bulks[slot])
-        index.least_bulks[at] = least
+    for slot, cluster in enumerate(index.tree.ids):
+        index.bulks[slot] = bulk_of(clusters, np.int64(cluster))
+    for at in range(len(index.least_bulks) - 1, -1, -1):
+        fit_least(index.tree, np.int64(at), index.bulks, index.least_bulks)
 
 
 @kernel_part
@@ -64,6 +57,7 @@ def replace(clusters: Clusters, index: Index, slot: int, cluster: int, path: np.
     """Put a cluster, or VACANT, in a slot, and refit the boxes above it. O(d depth)."""
     tree, boxes = index.tree, index.tree.boxes
     tree.ids[slot] = cluster
+    index.bulks[slot] = np.inf
     if cluster != VACANT:
         index.bulks[slot] = bulk_of(clusters, cluster)
         for axis in range(len(tree.columns)):
@@ -72,27 +66,24 @@ def replace(clusters: Clusters, index: Index, slot: int, cluster: int, path: np.
     while tree.nodes[at].right:
         path[depth], depth = at, depth + 1
         at = at + 1 if slot < tree.nodes[at + 1].stop else tree.nodes[at].right
-    index.least_bulks[at] = min(index.least_bulks[at], index.bulks[slot])
+    fit_least(tree, at, index.bulks, index.least_bulks)
     for axis in range(len(tree.columns)):
-        low, high = np.inf, -np.inf
+        row, low, high = tree.columns[axis], np.inf, -np.inf
         for other in range(tree.nodes[at].start, tree.nodes[at].stop):
             if tree.ids[other] != VACANT:
-                low, high = (
-                    min(low, tree.columns[axis, other]),
-                    max(high, tree.columns[axis, other]),
-                )
+                low, high = min(low, row[other]), max(high, row[other])
         boxes[at, 0, axis], boxes[at, 1, axis] = low, high
     for level in range(depth - 1, -1, -1):
         at = path[level]
         right = tree.nodes[at].right
-        index.least_bulks[at] = min(index.least_bulks[at], index.bulks[slot])
+        fit_least(tree, at, index.bulks, index.least_bulks)
         for axis in range(len(tree.columns)):
             boxes[at, 0, axis] = min(boxes[at + 1, 0, axis], boxes[right, 0, axis])
             boxes[at, 1, axis] = max(boxes[at + 1, 1, axis], boxes[right, 1, axis])
 
 
 @kernel_part
-def tie_rank(a: int, b: int) -> int:
+def tie_rank(a: int, b: int) -> np.uint64:
     """A fixed order of equally distant pairs, with no two alike.
 
     It is scrambled, because in the order of their numbers the points of a grid would form one
@@ -123,7 +114,7 @@ def find_nearest(
     for query in range(len(slots)):
         slot = np.uint32(slots[query])
         cluster, bulk = np.int64(tree.ids[slot]), index.bulks[slot]
-        nearest, nearest_cluster, least, limit = -1, -1, np.inf, _NO_LIMIT
+        nearest, nearest_cluster, least, limit = -1, np.int64(-1), np.inf, _NO_LIMIT
         stack[0], top = 0, 1
         while top:
             top -= 1

@@ -89,7 +89,9 @@ def _box_squares(clusters: Clusters, a: int, b: int) -> tuple[float, float]:
 
 
 @kernel_part
-def _farthest_square(clusters: Clusters, a: int, b: int, limit: float, scratch: Scratch) -> float:
+def _farthest_square(
+    clusters: Clusters, a: np.int64, b: np.int64, limit: float, scratch: Scratch
+) -> float:
     """Branch and bound down the two clusters' own dendrograms, which opens few inner points."""
     pairs, ceilings = scratch.pairs, scratch.ceilings
     farthest, ceiling = _box_squares(clusters, a, b)

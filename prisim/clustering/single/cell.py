@@ -9,7 +9,7 @@ from prisim.clustering.edges import Edges, edges_between, join_edges, sort_edges
 from prisim.clustering.kdtree import empty_columns
 from prisim.clustering.lanes import WIDTH
 from prisim.clustering.single import border, boruvka, searches
-from prisim.clustering.single.searches import NEIGHBOURS, Labels, Queries
+from prisim.clustering.single.searches import NEIGHBOURS, Queries
 
 # A round costs a pass over the cell, so the cell stops when one joins less than this share.
 _WORTHWHILE_SHARE = 0.4
@@ -39,9 +39,7 @@ class Cell:
         """Find edges that no point beyond the walls can displace: (components left, edges)."""
         found = [self._index_points()]
         count = len(self._tree.ids)
-        self._labels = Labels(
-            np.arange(count, dtype=np.int32), np.empty(len(self._tree.nodes), np.int32)
-        )
+        self._labels = searches.separate_labels(self._tree)
         self._clearances = np.empty(count)
         border.measure_walls(self._tree, self._region, self._clearances)
         clearances = self._clearances

@@ -6,7 +6,13 @@ import numpy as np
 
 from prisim.clustering import lanes
 from prisim.clustering.compiling import kernel, kernel_part
-from prisim.clustering.kdtree import KdTree, push_children, squares_to_box, squares_to_point
+from prisim.clustering.kdtree import (
+    KdTree,
+    fit_least,
+    push_children,
+    squares_to_box,
+    squares_to_point,
+)
 from prisim.clustering.lanes import TAG_BITS, WIDTH
 
 NEIGHBOURS = 8  # counting the point itself
@@ -20,6 +26,7 @@ RANKING_SLACK = 1 + 2.0 ** (TAG_BITS - 51)
 class Labels(NamedTuple):
     points: np.ndarray  # (n,) int32: each point's component
     nodes: np.ndarray  # (nodes,) int32: the component of all of a node's points, or MIXED
+    least_rows: np.ndarray  # (nodes,) int32: the lowest of a node's rows
 
 
 class Queries(NamedTuple):
@@ -74,6 +81,19 @@ def list_neighbours(
     return evaluations
 
 
+def separate_labels(tree: KdTree) -> Labels:
+    """Every point in a component of its own. `label_nodes` completes them before a search."""
+    nodes, least_rows = np.empty((2, len(tree.nodes)), np.int32)
+    _fit_least_rows(tree, least_rows)
+    return Labels(np.arange(len(tree.ids), dtype=np.int32), nodes, least_rows)
+
+
+@kernel
+def _fit_least_rows(tree: KdTree, least_rows: np.ndarray) -> None:
+    for index in range(len(least_rows) - 1, -1, -1):
+        fit_least(tree, index, tree.ids, least_rows)
+
+
 @kernel_part
 def label_nodes(tree: KdTree, labels: Labels) -> None:
     for index in range(len(tree.nodes) - 1, -1, -1):
@@ -113,8 +133,16 @@ def find_outsiders(
                 continue
             gaps = squares_to_box(queries.columns, start, tree.boxes, index)
             active = (gaps <= limits) & foreign
+            # Seen from far enough, a whole group of points rounds to one distance. Steering by
+            # rows then finds the winner without visiting the rest.
+            tied = (gaps == limits) & active
+            if tied:
+                active &= ~tied | (labels.least_rows[index] <= found_rows)
             if node.right and active:
                 toward = queries.columns[node.axis, start + lanes.lowest_lane(active)]
+                if tied & active == active:
+                    lower_left = labels.least_rows[index + 1] == labels.least_rows[index]
+                    toward = -np.inf if lower_left else np.inf
                 top = push_children(tree, index, toward, stack, top)
                 continue
             if not active:
