@@ -15,7 +15,7 @@ OUTLIER = -1
 class Groups(NamedTuple):
     labels: np.ndarray
     """For each point, its group: 0 is the largest. Only the automatic cut gives OUTLIER."""
-    count: int
+    n_clusters: int
     merges: int
     """The rows of the tree that lie below the cut."""
     height: float

@@ -30,7 +30,9 @@ class Outline(NamedTuple):
 def outline(tree: np.ndarray, groups: Groups) -> Outline:
     n, rows = len(tree) + 1, _rows_to_show(tree, groups)
     position = {n + row: len(rows) + 1 + index for index, row in enumerate(rows.tolist())}
-    links, leaf_sizes, link_groups = [], [], []
+    links = []
+    leaf_sizes: list[int] = []
+    link_groups: list[int] = []
     for row in rows.tolist():
         ends = []
         for child in tree[row, :2].astype(np.int64).tolist():

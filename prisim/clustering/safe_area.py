@@ -19,7 +19,9 @@ CLEAR_RATIO = 3.0
 # A gap narrower than this is not worth even a guess.
 LEAST_RATIO = 1.2
 FEW_OUTLIERS = 3
-MAX_OUTLIER_SHARE = 0.05
+# Losing 5% of the pulses and adding 2% spoils about this share of a train's intervals.
+MAX_OUTLIER_SHARE = 0.1
+TAIL_SHARE = 0.05
 # With more distinct values than this, repeats come from rounding and not from PRI levels.
 MAX_EXACT_LEVELS = 100
 
@@ -110,7 +112,7 @@ def _best_gap(
         # Below the widest empty stretch a group takes in its own tail; above it, outliers.
         gap = _widest_gap(between, step, LEAST_RATIO)
         # A clump in the tail of one large group is no second group, unless it stands well apart.
-        lopsided = _smaller_sides(tree, joins[best:]) <= MAX_OUTLIER_SHARE * n
+        lopsided = _smaller_sides(tree, joins[best:]) <= TAIL_SHARE * n
         if not lopsided or _widest_gap(between, step, needed):
             lower, above = gap or (float(between[0]), float(between[-1]))
             remote = merges_up_to(tree, min(CLEAR_RATIO * between[0], lower))

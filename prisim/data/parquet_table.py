@@ -69,6 +69,15 @@ class ParquetTable(Table):
             name for name, dtype in self._schemas[0].items() if dtype.is_numeric()
         ]
 
+    def lists(self, name: str) -> tuple[pl.Series, Place]:
+        """A column that holds a list of numbers in each row."""
+        [column], place = self._cells([self.require(name)])
+        if not isinstance(column.dtype, pl.List | pl.Array) or not column.dtype.inner.is_numeric():
+            raise InputError(
+                f"{self.location}: {quoted(name)} must hold a list of numbers per row."
+            )
+        return column.cast(pl.List(pl.Float32)), place
+
     def _cells(self, columns: list[str]) -> tuple[list[pl.Series], Place]:
         parts = []
         for file, schema in zip(self.files, self._schemas, strict=True):

@@ -91,8 +91,8 @@ def select(place: Location, columns: Sequence[str] | None, labels: str | None) -
 
 def read_points(selection: Selection) -> Points:
     table, columns, labels, _ = selection
-    known = {"label": labels, "scene": table.find(SCENE)} if labels else {}
-    known = {key: name for key, name in known.items() if name and name not in columns}
+    named = {"label": labels, "scene": table.find(SCENE)} if labels else {}
+    known = {key: name for key, name in named.items() if name and name not in columns}
     frame = table.read(columns, optional=list(known.values()))
     if len(frame) < 2:
         raise InputError(f"{table.location} has one row; distances need at least two.")

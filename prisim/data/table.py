@@ -12,6 +12,7 @@ from prisim.errors import InputError
 
 MAX_NAMES_SHOWN = 12
 MAX_TEXT_SHOWN = 40
+GROUPING_SPACES = "\xa0\u202f"  # what spreadsheets put between thousands, as in French
 
 # Names the place of a row that was read, such as "pulses.csv, line 12".
 Place = Callable[[int], str]
@@ -85,7 +86,7 @@ class Table(ABC):
         columns = list(dict.fromkeys(found.values()))
         stored, place = self._cells(columns)
         if stored[0].is_empty():
-            raise InputError(f"{self.location} has a header but no rows.")
+            raise self._no_rows()
         # Named as messages show them, which also keeps Polars from taking "^a$" for a pattern.
         cells = {
             name: stored[columns.index(found[name])].alias(quoted(found[name])) for name in found
@@ -102,7 +103,11 @@ class Table(ABC):
         parsed = self._numbers([cells[name] for name in numbers], place)
         return pl.DataFrame(dict(zip(numbers, parsed, strict=True)) | result)
 
+    def _no_rows(self) -> InputError:
+        return InputError(f"{self.location} has a header but no rows.")
+
     def _numbers(self, columns: list[pl.Series], place: Place) -> list[pl.Series]:
+        columns = [_ungrouped(c) if c.dtype == pl.String else c for c in columns]
         texts = [column for column in columns if column.dtype == pl.String]
         decimal_comma = self._uses_decimal_commas(texts, place)
         numbers = []
@@ -130,7 +135,7 @@ class Table(ABC):
             fix = "Use one decimal mark, and no thousands separators."
             _refuse_first(points, other, place, problem, fix)
         mark = "," if self.usual_decimal_mark == "." else "."
-        grouped = rf"^[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+$"
+        grouped = f"^{_grouped(mark)}$"
         if marked[mark] and all(
             column.filter(cells).str.contains(grouped).all() for column, cells in marked[mark]
         ):
@@ -139,6 +144,24 @@ class Table(ABC):
             fix = f"Write it as 1{self.usual_decimal_mark}234 or as 1234."
             _refuse_first(cells, column, place, problem, fix)
         return bool(marked[","])
+
+
+def _ungrouped(column: pl.Series) -> pl.Series:
+    """Without thousands separators, where a cell such as 9,000.5 shows which mark they are."""
+    if column.str.contains_any(list(GROUPING_SPACES)).any():
+        column = column.str.replace_all(rf"[{GROUPING_SPACES}](\d{{3}})", "${1}")
+    if not all(column.str.contains(mark, literal=True).any() for mark in ",."):
+        return column
+    for separator, decimal in (",.", ".,"):
+        whole, fraction = _grouped(separator), rf"([{decimal}]\d+)"
+        if column.str.contains(f"^{whole}{fraction}$").any():
+            grouped = column.str.contains(f"^{whole}{fraction}?$").fill_null(False)
+            return column.str.replace_all(separator, "", literal=True).zip_with(grouped, column)
+    return column
+
+
+def _grouped(separator: str) -> str:
+    return rf"[+-]?[1-9]\d{{0,2}}([{separator}]\d{{3}})+"
 
 
 def _with_mark(texts: list[pl.Series], mark: str) -> list[tuple[pl.Series, pl.Series]]:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from prisim.data.table import column_key
+from prisim.data.table import GROUPING_SPACES, column_key
 
 SAMPLE_BYTES = 2**20
 SAMPLE_LINES = 1000
@@ -18,7 +18,7 @@ DELIMITERS = ("\t", ";", "|", ",", SPACES, ONE_COLUMN)
 SPACED_CELL = r'"[^"]*"|\S+'
 # "#7" may be a name and "#N/A" a spreadsheet's error, so below the header a space must follow.
 COMMENT = r"^#+(\s|$)"
-NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
+NUMBER = re.compile(rf"[+-]?(\d[\d.,{GROUPING_SPACES}]*|[.,]\d+)([eE][+-]?\d+)?")
 
 
 class Layout(NamedTuple):

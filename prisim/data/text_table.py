@@ -21,6 +21,7 @@ from prisim.errors import InputError
 
 MAX_TEXT_BYTES = 4 * 2**30
 MAX_COLUMNS = 4096
+TOTAL = r"(?i)^(grand )?(totals?|sum):?$"
 
 logger = logging.getLogger("prisim")
 
@@ -53,6 +54,8 @@ class TextTable(Table):
                 f"{location} has {len(layout.names):,} columns; the limit is {MAX_COLUMNS:,}. "
                 "Put each pulse in a row of its own."
             )
+        if len(start) < SAMPLE_BYTES and not "".join(lines[layout.header_line :]).strip():
+            raise self._no_rows()
         self._layout = layout
         # Spreadsheets switch to semicolons where the comma is taken.
         self.usual_decimal_mark = "," if layout.delimiter == ";" else "."
@@ -107,6 +110,7 @@ class TextTable(Table):
                 *(cells[self.columns.index(column)] for column in columns),
                 skipped=empty | pl.first().str.contains(COMMENT).fill_null(False),
                 ragged=ragged,
+                total=cells[0].str.contains(TOTAL),
             ).collect(engine="streaming")
         except pl.exceptions.PolarsError as error:
             if "utf-8" in str(error).lower():
@@ -135,4 +139,6 @@ class TextTable(Table):
                 f"cells that the header (line {self._layout.header_line}) names. "
                 "Fill in any missing cell, and put quotes around one that holds the delimiter."
             )
+        if len(records) and records["total"][-1]:
+            raise InputError(f"{place(len(records) - 1)} is a total, not data. Delete it.")
         return records.get_columns()[: len(columns)], place

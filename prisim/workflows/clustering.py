@@ -10,7 +10,6 @@ from prisim.clustering.groups import find_groups
 from prisim.clustering.linkage import linkage
 from prisim.clustering.merges import checked_tree
 from prisim.clustering.metrics import embed
-from prisim.clustering.mutual.rounds import WIDE_COLUMNS
 from prisim.clustering.spec import METRIC_NAMES, CutSpec, Method
 from prisim.data.npy import read_array, write_array
 from prisim.data.points import Points, read_points
@@ -25,6 +24,7 @@ from prisim.workflows.points_job import RAY_WORTH_S, PointsJob
 
 TREE = "tree.npy"
 RAY_WORTH_POINTS = 200_000
+FEW_COLUMNS = 6  # never wide enough to make the work quadratic
 QUICK_POINTS = 10_000  # too few for even quadratic work to be worth timing
 
 logger = logging.getLogger("prisim")
@@ -47,7 +47,7 @@ class ClusteringJob(PointsJob):
         if not isinstance(self.data, str):
             return "; quadratic work is timed before it starts" * (self.method == "average")
         selection = self.selection(input_place(self.data))
-        if self.method != "average" and len(selection.columns) < WIDE_COLUMNS:
+        if self.method != "average" and len(selection.columns) <= FEW_COLUMNS:
             return ""
         seconds = self._quadratic_seconds(read_points(selection))
         return (

@@ -39,7 +39,7 @@ def store_results(run: Run, points: Points, tree: np.ndarray, groups: Groups) ->
     area = groups.automatic.area
     metrics = {
         "n_points": len(labels),
-        "n_clusters": groups.count,
+        "n_clusters": groups.n_clusters,
         "n_outliers": int(np.count_nonzero(groups.labels == OUTLIER)),
         "cut_height": groups.height,
         "lambda": area and area.lambda_,
@@ -59,7 +59,7 @@ def _summary(points: Points, groups: Groups) -> pl.DataFrame:
 
     Each heading starts with a word of ours, so a spreadsheet takes none for a formula.
     """
-    parts = []
+    parts: list[pl.Series] = []
     for index, name in enumerate(points.selection.columns):
         values = np.ascontiguousarray(points.values[:, index], np.float64)
         # A power of two changes no digit, and keeps the squares from overflowing or vanishing.

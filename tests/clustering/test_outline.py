@@ -41,5 +41,5 @@ def test_a_large_tree_shrinks_to_a_tree(strays, method, cut):
 def test_strays_do_not_crowd_out_the_groups():
     tree = linkage(scene(4000, 190))
     groups = find_groups(tree, CutSpec())
-    assert groups.count == 5
+    assert groups.n_clusters == 5
     assert set(outline(tree, groups).link_groups) == {OUTLIER, *range(5)}

@@ -63,7 +63,7 @@ def test_the_34_level_train_gives_its_lambda(method, metric, tick, count):
         near, far = (0, 1) if method == "single" else (1, 0)
         scale = pri_us.std(ddof=1) if metric == "mahalanobis" else 1
         assert found.area.lambda_ == pytest.approx((ends[1:, near] - ends[:-1, far]).min() / scale)
-        # The published 0.101 has the spread of whole cycles; a part cycle moves it by up to 0.6%.
+        # The published 0.101 has the spread of whole cycles, which a part cycle changes.
         if count >= 1000 and (metric == "euclidean" or count % 34 == 0):
             assert found.area.lambda_ == pytest.approx(LAMBDAS[method, metric], rel=0.005)
         assert_same_groups(groups_of(tree), levels)
@@ -82,6 +82,16 @@ def test_three_outliers_do_not_decide_lambda(method, outliers, tick):
         groups = groups_of(tree)
         assert_same_groups(groups[:-3], levels)
         assert groups[-3:].tolist() == [-1, -1, -1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_lost_and_spurious_pulses_leave_lambda_alone(seed):
+    rng = np.random.default_rng(seed)
+    toa_us = train(seed, 1000)[0].cumsum()
+    toa_us = np.sort(np.r_[toa_us[rng.random(1000) > 0.04], rng.uniform(0, toa_us[-1], 15)])
+    found = automatic_cut(tree_of(np.diff(toa_us), "complete"))
+    assert found.clear
+    assert found.area.lambda_ == pytest.approx(20.09, rel=0.005)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -160,4 +170,4 @@ def test_the_cut_lies_in_its_safe_area_and_leaves_few_outliers(points, method):
     if found.area:
         assert found.area.lower <= found.height < found.area.upper <= found.area.lambda_
         assert {found.area.lower, found.area.upper, found.area.lambda_} <= set(tree[:, 2])
-    assert np.count_nonzero(groups_of(tree) == -1) <= max(3, 0.05 * len(points))
+    assert np.count_nonzero(groups_of(tree) == -1) <= max(3, 0.1 * len(points))
