@@ -8,19 +8,21 @@ import psutil
 from numpy.typing import ArrayLike
 
 from prisim.clustering.metrics import embed
-from prisim.clustering.mutual.rounds import WIDE_COLUMNS
+from prisim.clustering.mutual.rounds import skips_rounds
 from prisim.clustering.solving import solve, warm_up
 from prisim.clustering.team import LocalTeam, available_cores
 from prisim.errors import InputError
 
 MAX_POINTS = 10**9  # clusters are numbered in 32 bits
 NOTICE_SECONDS = 5
+WIDE_COLUMNS = 7  # from here on, a k-d tree prunes less and less
 
 # Peak bytes for each point, and for each of its coordinates, the input included.
 _BYTES = {"single": (130, 28), "complete": (130, 64), "ward": (130, 52), "average": (900, 60)}
 _BYTES_WITHOUT_CELLS = (90, 8)  # a driver's on Ray, or one column's
 
 _QUICK_WORK = 3e9  # n² d below which no method can take NOTICE_SECONDS
+_FIRST_SAMPLE = 256
 _TRIAL_SECONDS = 0.15
 
 logger = logging.getLogger("prisim")
@@ -44,23 +46,30 @@ def require_room(count: int, width: int, method: str, *, on_ray: bool = False) -
 def expected_seconds(points: ArrayLike, method: str, *, cores: int | None = None) -> float | None:
     """A rough time for quadratic work (average linkage, wide data); None for any other.
 
-    Growing samples are clustered for a fraction of a second, and a n + b n² is fitted to their
-    times. `cores` like this machine's share the work; by default, this machine's own.
+    Growing samples are clustered for a fraction of a second, and their times are extrapolated.
+    `cores` like this machine's share the work; by default, this machine's own.
     """
     embedded = embed(points, "euclidean")
     count, width = embedded.shape
-    wide = width >= WIDE_COLUMNS
-    if not (wide or (method == "average" and width > 1)):
+    if width < WIDE_COLUMNS and (method != "average" or width == 1):
         return None
+    sharing = 1 if skips_rounds(method, width) else cores or available_cores()
     warm_up(method)
-    size = min(count, 256)
-    while (seconds := _time_sample(embedded, size, method)) < _TRIAL_SECONDS and size < count:
-        size = min(count, 2 * size)
-    smaller = max(2, size // 4)
-    rate, smaller_rate = seconds / size, _time_sample(embedded, smaller, method) / smaller
-    growth = max(rate - smaller_rate, 0) / max(size - smaller, 1)
-    sharing = 1 if wide and method == "average" else cores or available_cores()
-    return count * (rate + growth * (count - size)) / sharing
+    sizes = [min(count, _FIRST_SAMPLE)]
+    times = [_time_sample(embedded, sizes[0], method)]
+    while sizes[-1] < count and (len(sizes) < 3 or times[-1] < _TRIAL_SECONDS):
+        if len(sizes) >= 3 and times[-1] * (count / sizes[-1]) ** 2 < NOTICE_SECONDS * sharing:
+            break  # too quick for a better estimate to be worth its time
+        sizes.append(min(count, 2 * sizes[-1]))
+        times.append(_time_sample(embedded, sizes[-1], method))
+    if sizes[-1] == count:
+        return times[-1] / sharing
+    (small, size), (small_time, seconds) = sizes[-3::2], times[-3::2]
+    if method == "average":  # a n + b n², where the first term still weighs on small samples
+        growth = max(seconds / size - small_time / small, 0) / (size - small)
+        return count * (seconds / size + growth * (count - size)) / sharing
+    power = np.clip(np.log(seconds / small_time) / np.log(size / small), 1, 2)
+    return float(seconds * (count / size) ** power / sharing)
 
 
 def _time_sample(embedded: np.ndarray, size: int, method: str) -> float:
@@ -68,7 +77,7 @@ def _time_sample(embedded: np.ndarray, size: int, method: str) -> float:
     # This thread's processor time, which other load on the machine hardly changes.
     started = time.thread_time()
     solve(sample, method, LocalTeam(1))
-    return time.thread_time() - started
+    return max(time.thread_time() - started, 1e-6)
 
 
 def announce_long_wait(embedded: np.ndarray, method: str, cores: int) -> None:
@@ -79,7 +88,7 @@ def announce_long_wait(embedded: np.ndarray, method: str, cores: int) -> None:
     if seconds is not None and seconds > NOTICE_SECONDS:
         # A warning reaches standard error even when the caller has not set up logging.
         logger.warning(
-            "%s linkage of %s points in %d columns takes quadratic time: expect about %s.",
+            "%s linkage of %s points in %d columns takes up to quadratic time: expect about %s.",
             method.capitalize(),
             f"{count:,}",
             width,

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
 from prisim.clustering.edges import linkage_matrix
-from prisim.clustering.mutual.rounds import merging_edges
+from prisim.clustering.mutual.rounds import merging_edges, skips_rounds
 from prisim.clustering.single.spanning_tree import line_edges, spanning_edges
 from prisim.clustering.team import LocalTeam, Team
 from prisim.errors import InputError
@@ -14,6 +15,7 @@ from prisim.errors import InputError
 # Coordinates are scaled to just under 2 to this power: as high as leaves room for sums of
 # squares, so that the smallest differences do not vanish when squared.
 _TOP_EXPONENT = 480
+_MANY_COLUMNS = 32
 
 
 def solve(
@@ -41,8 +43,11 @@ def solve(
     return linkage_matrix(edges), work
 
 
+@cache
 def warm_up(method: str) -> None:
     """Compile the method's kernels, or load them from the cache, by clustering a few points."""
     # Growing gaps stall the rounds, which brings in the kernels that take over from them.
-    line = np.arange(100.0) ** 2
+    line = np.arange(2100.0 if method == "average" else 100.0) ** 2
     solve(np.column_stack([line, line]), method, LocalTeam(2))
+    if skips_rounds(method, _MANY_COLUMNS):
+        solve(np.eye(_MANY_COLUMNS), method, LocalTeam(1))

@@ -1,12 +1,18 @@
 """Who does the work. The algorithms see only `Team`, so threads and Ray run the same code."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar
 
 T = TypeVar("T")
 Arguments = Sequence[tuple[Any, ...]]
+
+_STEPS = 64
+_LEAST_STEP = 1024
+_ABANDONED: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 class Team(Protocol):
@@ -40,11 +46,26 @@ def in_threads(function: Callable[..., T], arguments: Iterable[Any], threads: in
     arguments = list(arguments)
     if min(threads, len(arguments)) <= 1:
         return [function(*each) for each in arguments]
-    pool = ThreadPoolExecutor(threads)
-    try:
-        return list(pool.map(lambda each: function(*each), arguments))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    abandoned = threading.Event()
+    with ThreadPoolExecutor(threads, initializer=_ABANDONED.set, initargs=(abandoned,)) as pool:
+        try:
+            return list(pool.map(lambda each: function(*each), arguments))
+        finally:
+            abandoned.set()
+
+
+def interruptible(items: Iterable[T]) -> Iterator[T]:
+    """The items, for as long as whoever started this thread still waits for it."""
+    for item in items:
+        if (abandoned := _ABANDONED.get()) and abandoned.is_set():
+            raise CancelledError
+        yield item
+
+
+def steps(count: int) -> Iterator[tuple[int, int]]:
+    """`range(count)` in (start, stop) pieces, since Ctrl-C cannot stop a kernel half-way."""
+    size = max(_LEAST_STEP, count // _STEPS)
+    return interruptible((at, min(at + size, count)) for at in range(0, count, size))
 
 
 class LocalTeam:

@@ -51,6 +51,7 @@ def test_only_quadratic_work_is_estimated(method, width, quadratic):
 def test_estimate_extrapolates_the_samples(known_speed):
     points = np.zeros((10**6, 2))
     assert cost.expected_seconds(points, "average", cores=4) == pytest.approx((1 + 10**4) / 4)
+    assert cost.expected_seconds(np.zeros((10**5, 8)), "ward", cores=1) == pytest.approx(100, 0.3)
 
 
 def test_a_long_wait_is_announced(known_speed, caplog, monkeypatch):
@@ -59,4 +60,4 @@ def test_a_long_wait_is_announced(known_speed, caplog, monkeypatch):
     linkage(np.zeros((99_000, 3)), "ward")
     assert not caplog.messages
     linkage(np.zeros((10**6, 3)), "average")
-    assert "1,000,000 points in 3 columns takes quadratic time: expect about" in caplog.text
+    assert "1,000,000 points in 3 columns takes up to quadratic time: expect about" in caplog.text

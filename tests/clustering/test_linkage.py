@@ -61,7 +61,7 @@ def test_tied_points_merge_closest_pairs(method, metric, points):
 
 
 @each_method
-@pytest.mark.parametrize(("width", "levels"), [(1, 150), (2, 12), (3, 5), (12, 2)])
+@pytest.mark.parametrize(("width", "levels"), [(1, 150), (2, 12), (3, 5), (12, 2), (20, 2)])
 def test_larger_tied_sets_merge_closest_pairs(method, width, levels):
     points = oracles.quantised_points(160, width, levels)
     tree, _ = solve(points, method, LocalTeam(3))
@@ -97,14 +97,15 @@ def test_points_and_edges_can_travel_in_many_pieces(monkeypatch):
     oracles.assert_same_as_scipy(points, solve(points, "single", LocalTeam(3))[0], "single")
 
 
-@given(shapes, st.integers(20, 300), st.sampled_from([2, 12]), seeds)
-def test_average_is_exact_when_few_clusters_keep_a_row(shape, count, width, seed):
+@pytest.mark.parametrize("method", ["complete", "average"])
+@given(shapes, st.integers(20, 300), st.sampled_from([2, 12, 20]), seeds)
+def test_exact_when_few_clusters_keep_a_row_of_the_table(method, shape, count, width, seed):
     points = oracles.untied_points(shape, count, width, seed)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(distance_table, "_LEAST_ENTRIES", 0)
         patch.setattr(distance_table, "_ENTRIES_PER_POINT", 2)
-        tree = linkage(points, "average")
-    oracles.assert_same_as_scipy(points, tree, "average")
+        tree = linkage(points, method)
+    oracles.assert_same_as_scipy(points, tree, method)
 
 
 @each_method

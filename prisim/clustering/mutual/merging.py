@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prisim.clustering.compiling import kernel
+from prisim.clustering.compiling import kernel, kernel_part
 from prisim.clustering.mutual.clusters import Clusters, merge
 from prisim.clustering.mutual.index import VACANT, Index, find_nearest, is_nearer, replace
 from prisim.clustering.mutual.rules import Scratch
@@ -57,36 +57,58 @@ def merge_mutual_pairs(clusters: Clusters, known: Neighbours, live: np.ndarray) 
     return remaining
 
 
+class Chain(NamedTuple):
+    """Slots of clusters, each the nearest neighbour of the one before."""
+
+    slots: np.ndarray  # (m,) int32
+    holds: np.ndarray  # (m,) bool, by slot
+    length: np.ndarray  # (1,)
+
+
+def new_chain(slots: int) -> Chain:
+    return Chain(np.empty(slots, np.int32), np.zeros(slots, bool), np.zeros(1, np.int64))
+
+
+@kernel_part
+def extend(chain: Chain, nearest: int) -> bool:
+    """Add the tip's nearest neighbour. If it is a link already, cut the chain there instead.
+
+    Distances never grow along the chain, so that link has nothing nearer than the tip, and the
+    two can merge. Only a tie makes it other than the last link.
+    """
+    if not chain.holds[nearest]:
+        chain.slots[chain.length[0]], chain.holds[nearest] = nearest, True
+        chain.length[0] += 1
+        return True
+    while chain.holds[nearest]:
+        chain.length[0] -= 1
+        chain.holds[chain.slots[chain.length[0]]] = False
+    return False
+
+
 @kernel
 def follow_chains(
     clusters: Clusters,
     index: Index,
+    chain: Chain,
     merges: int,
-    chain: np.ndarray,
-    on_chain: np.ndarray,
+    budget: float,
     workspace: tuple[tuple[np.ndarray, np.ndarray], Scratch, np.ndarray],
 ) -> None:
-    """Make so many merges by the nearest-neighbour chain: about three searches for each."""
+    """Make so many merges, at about three searches each, unless evaluations reach `budget`."""
     answer, scratch, stack = workspace
     ids = index.tree.ids
-    length = start = 0
-    while merges:
-        if length == 0:
+    start = 0
+    while merges and scratch.evaluations[0] < budget:
+        if chain.length[0] == 0:
             while ids[start] == VACANT:
                 start += 1
-            chain[0], on_chain[start], length = start, True, 1
-        find_nearest(clusters, index, chain[length - 1 : length], answer, scratch, stack)
-        tip, nearest = np.int64(chain[length - 1]), np.int64(answer[0][0])
-        if not on_chain[nearest]:
-            chain[length], on_chain[nearest] = nearest, True
-            length += 1
-            continue
-        # Distances never grow along the chain, so whichever link the tip points back to has
-        # nothing nearer than the tip. Only a tie makes that other than the last.
-        while on_chain[nearest]:
-            length -= 1
-            on_chain[chain[length]] = False
-        new = merge(clusters, np.int64(ids[tip]), np.int64(ids[nearest]), answer[1][0])
-        for slot, cluster in (tip, np.int64(VACANT)), (nearest, new):
-            replace(clusters, index, slot, cluster, stack)
-        merges -= 1
+            extend(chain, start)
+        last = chain.slots[chain.length[0] - 1 : chain.length[0]]
+        find_nearest(clusters, index, last, answer, scratch, stack)
+        tip, nearest = np.int64(last[0]), np.int64(answer[0][0])
+        if not extend(chain, nearest):
+            new = merge(clusters, np.int64(ids[tip]), np.int64(ids[nearest]), answer[1][0])
+            for slot, cluster in (tip, np.int64(VACANT)), (nearest, new):
+                replace(clusters, index, slot, cluster, stack)
+            merges -= 1

@@ -9,7 +9,7 @@ from prisim.clustering.mutual import distance_table, merging
 from prisim.clustering.mutual.clusters import singletons
 from prisim.clustering.mutual.index import VACANT, build_index, find_nearest
 from prisim.clustering.mutual.rules import Scratch, new_scratch
-from prisim.clustering.team import in_threads
+from prisim.clustering.team import in_threads, interruptible, steps
 
 T = TypeVar("T")
 
@@ -60,9 +60,12 @@ class Replica:
             starts = np.arange(part * run, len(stale), self._parts * run)
             chosen = (starts[:, None] + np.arange(run)).ravel()
             slots = stale[chosen[chosen < len(stale)]]
-            answers = np.empty(len(slots), np.int32), np.empty(len(slots))
-            find_nearest(self._clusters, index, slots, answers, scratch, index.tree.new_stack())
-            return Findings(self._live[slots], self._live[answers[0]], answers[1])
+            nearest, squares = np.empty(len(slots), np.int32), np.empty(len(slots))
+            stack = index.tree.new_stack()
+            for start, stop in steps(len(slots)):
+                answers = nearest[start:stop], squares[start:stop]
+                find_nearest(self._clusters, index, slots[start:stop], answers, scratch, stack)
+            return Findings(self._live[slots], self._live[nearest], squares)
 
         return self._do_parts(search_part)
 
@@ -74,29 +77,29 @@ class Replica:
         self._live = self._live[:remaining]
         return remaining
 
-    def halve_by_chains(self) -> int:
-        """Merge half of the clusters away, one at a time; return the number left."""
-        index = build_index(self._clusters, self._live)
-        slots = len(self._live)
-        answer = np.empty(1, np.int32), np.empty(1)
-        workspace = answer, self._scratches[0], index.tree.new_stack()
-        chain, on_chain = np.empty(slots, np.int32), np.zeros(slots, bool)
-        merging.follow_chains(self._clusters, index, slots // 2, chain, on_chain, workspace)
+    def halve_by_chains(self, budget: float) -> int:
+        """Merge half of the clusters away, within so many evaluations; return the number left."""
+        index, chain = build_index(self._clusters, self._live), merging.new_chain(len(self._live))
+        answer, scratch = (np.empty(1, np.int32), np.empty(1)), new_scratch(self._clusters)
+        workspace = answer, scratch, index.tree.new_stack()
+        for start, stop in steps(len(self._live) // 2):
+            merging.follow_chains(self._clusters, index, chain, stop - start, budget, workspace)
+        self._scratches[0].evaluations[0] += scratch.evaluations[0]
         self._live = self._live[self._live != VACANT]
         return len(self._live)
 
-    def sum_blocks(self) -> dict[int, np.ndarray]:
-        """This worker's share of average linkage's table."""
+    def pool_blocks(self) -> dict[int, np.ndarray]:
+        """This worker's share of the table of distances."""
         layout = distance_table.lay_out(self._clusters, self._live)
         blocks = distance_table.blocks_of(layout)
 
-        def sum_part(part: int, scratch: Scratch) -> dict[int, np.ndarray]:
+        def pool_part(part: int, scratch: Scratch) -> dict[int, np.ndarray]:
             return {
-                start: distance_table.sum_block(layout, start, scratch.evaluations)
-                for start in blocks[part :: self._parts]
+                start: distance_table.pool_block(layout, start, scratch.evaluations)
+                for start in interruptible(blocks[part :: self._parts])
             }
 
-        return {start: sums for part in self._do_parts(sum_part) for start, sums in part.items()}
+        return {start: block for part in self._do_parts(pool_part) for start, block in part.items()}
 
     def result(self, blocks: dict[int, np.ndarray]) -> tuple[np.ndarray, np.ndarray] | None:
         """From the first worker alone: each merge's two clusters, and its squared height.

@@ -10,17 +10,23 @@ from prisim.clustering.duplicates import collapse_duplicates
 from prisim.clustering.edges import Edges, join_edges, pack_ends, sort_edges
 from prisim.clustering.kdtree import empty_columns
 from prisim.clustering.mutual import clusters
+from prisim.clustering.mutual.distance_table import rows_that_fit
 from prisim.clustering.mutual.replica import Replica, Share
 from prisim.clustering.sorting import sort_pairs
 from prisim.clustering.team import Team
 
-WIDE_COLUMNS = 10  # from here on, a k-d tree prunes too little to escape quadratic time
+_TABLE_COLUMNS = 14  # from here on, the rounds prune too little to pay
 
 # A round costs a pass over all clusters. If it merges less than this share of them, as when
 # gaps grow steadily along a line, following chains is cheaper.
 _WORTHWHILE_SHARE = 1 / 40
 
 _RULES = {"complete": clusters.COMPLETE, "ward": clusters.WARD, "average": clusters.AVERAGE}
+
+
+def skips_rounds(method: str, width: int) -> bool:
+    """Whether one thread makes all the merges, from a table of distances."""
+    return method in ("complete", "average") and width >= _TABLE_COLUMNS
 
 
 def merging_edges(
@@ -33,22 +39,13 @@ def merging_edges(
     rows, duplicates = _hand_out(points, scale, rule, team)
     advance(len(duplicates.ends))
     everyone = [()] * team.workers
-    remaining = len(rows)
-    # Average linkage ends by a table, once that is small or the rounds cannot prune.
-    by_table = rule == clusters.AVERAGE
-    enough = 4 * math.isqrt(remaining) if by_table else 1
-    while remaining > enough and not (by_table and points.shape[1] >= WIDE_COLUMNS):
-        findings = [part for parts in team.call(Replica.search, everyone) for part in parts]
-        left = team.call(Replica.merge_pairs, [(findings,)] * team.workers)[0]
-        if remaining - left < _WORTHWHILE_SHARE * remaining:
-            if by_table:
-                enough = left
-            else:
-                left = team.call(Replica.halve_by_chains, everyone)[0]
-        advance(remaining - left)
-        remaining = left
-    parts = team.call(Replica.sum_blocks, everyone) if remaining > 1 else []
-    blocks = {start: sums for part in parts for start, sums in part.items()}
+    remaining = (
+        len(rows)
+        if skips_rounds(method, points.shape[1])
+        else _run_rounds(len(rows), rule, team, advance)
+    )
+    parts = team.call(Replica.pool_blocks, everyone) if remaining > 1 else []
+    blocks = {start: block for part in parts for start, block in part.items()}
     for_first = [(blocks if rank == 0 else {},) for rank in range(team.workers)]
     [(children, squares)] = filter(None, team.call(Replica.result, for_first))
     advance(remaining - 1)
@@ -57,6 +54,30 @@ def merging_edges(
     # Equal heights stay in the order of their making, so parts come before their whole.
     squares, order = sort_pairs(squares, np.arange(len(squares)))
     return join_edges([sort_edges(duplicates), Edges(squares, ends[order])])
+
+
+def _run_rounds(points: int, rule: int, team: Team, advance: Callable[[int], object]) -> int:
+    """Merge to the end, or until average linkage's table should take over: the clusters left."""
+    by_table = rule == clusters.AVERAGE
+    everyone = [()] * team.workers
+    remaining = points
+    while remaining > (4 * math.isqrt(points) if by_table else 1):
+        findings = [part for parts in team.call(Replica.search, everyone) for part in parts]
+        left = team.call(Replica.merge_pairs, [(findings,)] * team.workers)[0]
+        advance(remaining - left)
+        stalled, remaining = remaining - left < _WORTHWHILE_SHARE * remaining, left
+        if not stalled:
+            continue
+        if by_table and rows_that_fit(points, remaining) == remaining:
+            break
+        # Without the table's memory, a cluster that grows point by point could take cubic time.
+        budget = points**2 / 2 if by_table else math.inf
+        left = team.call(Replica.halve_by_chains, [(budget,)] * team.workers)[0]
+        advance(remaining - left)
+        if remaining - left < remaining // 2:
+            return left
+        remaining = left
+    return remaining
 
 
 def _hand_out(points: np.ndarray, scale: float, rule: int, team: Team) -> tuple[np.ndarray, Edges]:

@@ -31,9 +31,9 @@ class Scratch(NamedTuple):
     evaluations: np.ndarray  # (WIDTH,): the count is first; the rest keeps other threads away
 
 
-def new_scratch(clusters: Clusters) -> Scratch:
+def new_scratch(clusters: Clusters, *, gathering: bool = False) -> Scratch:
     count, width = clusters.points, clusters.places.shape[1]
-    gathered = 2 * count if clusters.rule == AVERAGE else 0
+    gathered = 2 * count if gathering or clusters.rule == AVERAGE else 0
     return Scratch(
         np.empty((count + 1, 2), np.int32),
         np.empty(count + 1),
@@ -138,15 +138,24 @@ def gather_points(clusters: Clusters, cluster: int, scratch: Scratch, at: int) -
 
 
 @kernel_part
-def distance_sums(
-    columns: np.ndarray, weights: np.ndarray, at: int, start: int, stop: int
-) -> Lanes:
-    """For the `WIDTH` points at `at`, weighted sums of distances to points `start` to `stop`."""
-    sums = lanes.filled(0.0)
+def pool(rule: int, a: float, b: float) -> float:
+    """Two pooled distances as one: the greater for COMPLETE, and the sum for AVERAGE."""
+    return max(a, b) if rule == COMPLETE else a + b
+
+
+@kernel_part
+def pooled_distances(rule: int, gathered: Scratch, at: int, start: int, stop: int) -> Lanes:
+    """For the `WIDTH` gathered points at `at`, their distances to points `start` to `stop`."""
+    columns, weights = gathered.columns, gathered.weights
+    pooled = lanes.filled(0.0)
+    if rule == COMPLETE:
+        for other in range(start, stop):
+            pooled = lanes.maximum(pooled, squares_to_point(columns, at, columns, other))
+        return lanes.root(pooled)
     for other in range(start, stop):
         distances = lanes.root(squares_to_point(columns, at, columns, other))
-        sums = sums + distances * weights[np.uint32(other)]
-    return sums * lanes.load(weights, at)
+        pooled = pooled + distances * weights[np.uint32(other)]
+    return pooled * lanes.load(weights, at)
 
 
 @kernel_part
@@ -158,7 +167,7 @@ def _mean_distance(clusters: Clusters, a: int, b: int, scratch: Scratch) -> floa
     stop = gather_points(clusters, b, scratch, middle)
     total = 0.0
     for at in range(middle, stop, WIDTH):
-        sums = distance_sums(scratch.columns, scratch.weights, at, start, middle)
+        sums = pooled_distances(clusters.rule, scratch, at, start, middle)
         total += lanes.total(lanes.where(lanes.first_lanes(stop - at), sums, 0.0))
     scratch.evaluations[0] += middle * (stop - middle)
     return total / (np.float64(clusters.sizes[a]) * clusters.sizes[b])

@@ -14,7 +14,6 @@ from prisim.clustering.single.searches import (
     Labels,
     Queries,
     find_outsiders,
-    label_nodes,
 )
 
 # An edge out of a component: its squared length, its rows, and the component at its far end.
@@ -115,14 +114,13 @@ def search_for_exits(
     outlook: Outlook,
     exits: np.ndarray,
     wanted: np.ndarray,
+    span: tuple[int, int],
     scratch: tuple[Queries, np.ndarray, np.ndarray],
 ) -> int:
     """Finish the `wanted` components' exits: search from each point that could still do better."""
     queries, askers, stack = scratch
-    label_nodes(tree, labels)
     evaluations = count = 0
-    points = len(labels.points)
-    for point in range(points):
+    for point in range(span[0], span[1]):
         label = labels.points[point]
         limit = exits[label].square
         if (outlook.squares[point] <= limit) & (outlook.nearest[point] == UNLISTED) & wanted[label]:
@@ -130,8 +128,8 @@ def search_for_exits(
                 queries.columns[axis, count] = tree.columns[axis, point]
             queries.labels[count], queries.squares[count], askers[count] = label, limit, point
             count += 1
-        if count == WIDTH or point == points - 1:
-            evaluations += find_outsiders(tree, labels, queries, count, stack)
+        if count == WIDTH or point == span[1] - 1:
+            evaluations += find_outsiders(tree, labels, queries, (np.int64(0), count), stack)
             for query in range(count):
                 asker = np.int64(askers[query])
                 outlook.squares[asker] = queries.squares[query]

@@ -9,7 +9,8 @@ from prisim.clustering.edges import Edges, edges_between, join_edges, sort_edges
 from prisim.clustering.kdtree import empty_columns
 from prisim.clustering.lanes import WIDTH
 from prisim.clustering.single import border, boruvka, searches
-from prisim.clustering.single.searches import NEIGHBOURS, Queries
+from prisim.clustering.single.searches import Queries
+from prisim.clustering.team import steps
 
 # A round costs a pass over the cell, so the cell stops when one joins less than this share.
 _WORTHWHILE_SHARE = 0.4
@@ -68,11 +69,8 @@ class Cell:
         self._arrivals.clear()
         self._tree, _, edges = collapse_duplicates(columns, rows)
         count = len(self._tree.ids)
-        neighbours, horizons = np.empty((count, NEIGHBOURS), np.int32), np.empty(count)
         self._stack = self._tree.new_stack()
-        self.evaluations += searches.list_neighbours(
-            self._tree, neighbours, horizons, self._stack, np.empty((NEIGHBOURS, WIDTH))
-        )
+        neighbours, horizons, self.evaluations = searches.list_neighbours(self._tree)
         nearest = np.full(count, boruvka.LISTED, np.int32)
         self._outlook = boruvka.Outlook(neighbours, horizons, nearest, np.zeros(count))
         return edges
@@ -86,9 +84,11 @@ class Cell:
 
     def _finish_exits(self, exits: np.ndarray, wanted: np.ndarray) -> None:
         scratch = self._empty_queries(WIDTH), np.empty(WIDTH, np.int32), self._stack
-        self.evaluations += boruvka.search_for_exits(
-            self._tree, self._labels, self._outlook, exits, wanted, scratch
-        )
+        searches.label_nodes(self._tree, self._labels)
+        for span in steps(len(self._tree.ids)):
+            self.evaluations += boruvka.search_for_exits(
+                self._tree, self._labels, self._outlook, exits, wanted, span, scratch
+            )
 
     def _empty_queries(self, count: int) -> Queries:
         columns = empty_columns(count, self._region.shape[1])
@@ -123,9 +123,10 @@ class Cell:
         queries = self._empty_queries(count)
         queries.columns[:, :count] = probes.columns
         queries.labels[:count], queries.squares[:count] = probes.labels, limits
-        self.evaluations += searches.find_outsiders(
-            self._tree, self._labels, queries, count, self._stack
-        )
+        for span in steps(count):
+            self.evaluations += searches.find_outsiders(
+                self._tree, self._labels, queries, span, self._stack
+            )
         hits = np.flatnonzero(queries.found >= 0)
         found = queries.found[hits]
         exits = np.empty(len(hits), boruvka.EXIT)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prisim.clustering import lanes
-from prisim.clustering.compiling import kernel, kernel_part
+from prisim.clustering.compiling import kernel
 from prisim.clustering.kdtree import (
     KdTree,
     fit_least,
@@ -14,6 +14,7 @@ from prisim.clustering.kdtree import (
     squares_to_point,
 )
 from prisim.clustering.lanes import TAG_BITS, WIDTH
+from prisim.clustering.team import steps
 
 NEIGHBOURS = 8  # counting the point itself
 MIXED = -1
@@ -38,18 +39,28 @@ class Queries(NamedTuple):
     found: np.ndarray  # (m,) int32, out: a position in the tree, or -1
 
 
-@kernel
-def list_neighbours(
-    tree: KdTree, neighbours: np.ndarray, horizons: np.ndarray, stack: np.ndarray, keys: np.ndarray
-) -> int:
-    """Fill `neighbours` (n, NEIGHBOURS), nearest first, and return the distances evaluated.
+def list_neighbours(tree: KdTree) -> tuple[np.ndarray, np.ndarray, int]:
+    """Each point's nearest neighbours (n, NEIGHBOURS), its horizon (n,), and the evaluations.
 
-    No point missing from a list has a squared distance below that list's `horizons` (n,).
-    `keys` is scratch of shape (NEIGHBOURS, WIDTH).
+    No point missing from a list has a squared distance below that list's horizon.
     """
-    columns, bits = tree.columns, keys.view(np.int64)
+    lists = np.empty((len(tree.ids), NEIGHBOURS), np.int32), np.empty(len(tree.ids))
+    stack, keys = tree.new_stack(), np.empty((NEIGHBOURS, WIDTH))
+    counts = [_list_neighbours(tree, homes, lists, stack, keys) for homes in steps(len(tree.nodes))]
+    return *lists, sum(counts)
+
+
+@kernel
+def _list_neighbours(
+    tree: KdTree,
+    homes: tuple[int, int],
+    lists: tuple[np.ndarray, np.ndarray],
+    stack: np.ndarray,
+    keys: np.ndarray,
+) -> int:
+    (neighbours, horizons), columns, bits = lists, tree.columns, keys.view(np.int64)
     evaluations = 0
-    for home in range(len(tree.nodes)):
+    for home in range(homes[0], homes[1]):
         if tree.nodes[home].right:
             continue
         start, count = tree.nodes[home].start, tree.nodes[home].stop - tree.nodes[home].start
@@ -94,7 +105,7 @@ def _fit_least_rows(tree: KdTree, least_rows: np.ndarray) -> None:
         fit_least(tree, index, tree.ids, least_rows)
 
 
-@kernel_part
+@kernel
 def label_nodes(tree: KdTree, labels: Labels) -> None:
     for index in range(len(tree.nodes) - 1, -1, -1):
         node = tree.nodes[index]
@@ -111,15 +122,15 @@ def label_nodes(tree: KdTree, labels: Labels) -> None:
 
 @kernel
 def find_outsiders(
-    tree: KdTree, labels: Labels, queries: Queries, count: int, stack: np.ndarray
+    tree: KdTree, labels: Labels, queries: Queries, span: tuple[int, int], stack: np.ndarray
 ) -> int:
-    """Answer the first `count` queries, and return the distances evaluated.
+    """Answer a (start, stop) span of the queries, and return the distances evaluated.
 
     Of equally near points the one with the lowest row wins, as the order of edges demands.
     """
     evaluations = 0
-    for start in range(0, count, WIDTH):
-        asking = lanes.first_lanes(count - start)
+    for start in range(span[0], span[1], WIDTH):
+        asking = lanes.first_lanes(span[1] - start)
         own, limits = lanes.load(queries.labels, start), lanes.load(queries.squares, start)
         found, found_rows = lanes.filled(-1.0), lanes.filled(np.inf)
         floors = lanes.filled(np.inf)
@@ -159,7 +170,7 @@ def find_outsiders(
                     limits = lanes.where(better, squares, limits)
                     found = lanes.where(better, other, found)
                     found_rows = lanes.where(better, tree.ids[other], found_rows)
-        lanes.store(queries.squares, start, floors)
-        for lane in range(min(WIDTH, count - start)):
+        lanes.store(queries.squares, start, lanes.where(asking, floors, limits))
+        for lane in range(min(WIDTH, span[1] - start)):
             queries.found[start + lane] = lanes.lane(found, lane)
     return evaluations
