@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from prisim.api.classification import classify
     from prisim.api.datasets import load, simulate
+    from prisim.api.torch_dataset import ShardDataset
     from prisim.clustering.cut import cut
     from prisim.clustering.linkage import linkage
 
 __version__ = "0.1.0"
-__all__ = ["classify", "cut", "linkage", "load", "simulate"]
+__all__ = ["ShardDataset", "classify", "cut", "linkage", "load", "simulate"]
 
 # Loaded on first use, so that `import prisim` costs nothing.
 _MODULES = {
+    "ShardDataset": "prisim.api.torch_dataset",
     "classify": "prisim.api.classification",
     "cut": "prisim.clustering.cut",
     "linkage": "prisim.clustering.linkage",

@@ -76,6 +76,17 @@ def read_yaml(path: str | Path) -> dict[str, Any]:
     return fields
 
 
+def read_setting(setting: str) -> tuple[str, Any]:
+    """`key=value` from the command line, where the value is YAML."""
+    key, equals, value = setting.partition("=")
+    if not equals:
+        raise InputError(f"Write {setting!r} as key=value.")
+    try:
+        return key.strip(), yaml.load(value, _UniqueKeyLoader)
+    except yaml.YAMLError:
+        raise InputError(f"The value in {setting!r} is not valid YAML.") from None
+
+
 def with_value(fields: Any, key: str, value: Any) -> Any:
     """A copy of nested dicts and lists with the dotted `key` (`classifiers.0.dropout`) set."""
     head, _, rest = key.partition(".")

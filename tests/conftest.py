@@ -28,3 +28,35 @@ def cli(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def sets(tmp_path_factory):
+    """A small training and validation set of `paper`, with short sequences."""
+    import torch
+
+    from prisim.data.storage import Location
+    from prisim.simulation.recipe import Recipe
+    from prisim.simulation.shards import write_datasets
+
+    # Threads gain nothing on models this small, and spin when the machine is busy.
+    torch.set_num_threads(1)
+    folder = Location.of(tmp_path_factory.mktemp("sets"))
+    scenario = {"name": "paper", "length": 256}
+    return write_datasets(
+        {
+            folder / split: Recipe(scenario=scenario, per_class=size, split=split)
+            for split, size in (("train", 600), ("validation", 100))
+        }
+    )
+
+
+@pytest.fixture(scope="session")
+def small_model(sets, tmp_path_factory):
+    from prisim.classifiers.sdt import Sdt
+    from prisim.classifiers.training import TrainingTask, train
+    from prisim.data.storage import Location
+
+    folder = tmp_path_factory.mktemp("model")
+    train(TrainingTask(Sdt(), *sets, Location.of(folder)))
+    return folder

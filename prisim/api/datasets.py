@@ -22,11 +22,12 @@ def simulate(
     seed: int,
     split: str = "train",
     scenes: int | None = None,
+    with_pulses: bool = False,
 ) -> pa.Table:
     """The rows that `prisim simulate` would store. The size of a `mixture` is `scenes`."""
     from prisim.simulation.recipe import Recipe
 
-    size = {"per_class": per_class, "scenes": scenes}
+    size = {"per_class": per_class, "scenes": scenes, "with_pulses": with_pulses}
     recipe = Recipe.parse({"scenario": scenario, "seed": seed, "split": split} | size, "simulate")
     if recipe.least_bytes > psutil.virtual_memory().available:
         raise InputError(

@@ -9,12 +9,16 @@ from prisim.classifiers.ifnn import Ifnn
 from prisim.classifiers.interface import Classifier
 from prisim.classifiers.sdt import Sdt
 from prisim.classifiers.tnn import Tnn
+from prisim.classifiers.user_code import user_classifier_type
 from prisim.errors import unknown_name
+from prisim.plugins import is_import_path
 
 CLASSIFIERS: dict[str, type[Classifier]] = {"cnn": Cnn, "tnn": Tnn, "ifnn": Ifnn, "sdt": Sdt}
 
 
 def classifier_type(name: Any) -> type[Classifier]:
+    if is_import_path(name):
+        return user_classifier_type(name)
     if not isinstance(name, str) or name not in CLASSIFIERS:
         raise unknown_name("classifier", name, CLASSIFIERS)
     return CLASSIFIERS[name]
@@ -28,4 +32,4 @@ def _named(given: Any) -> Any:
 
 
 AnyClassifier = Annotated[SerializeAsAny[Classifier], BeforeValidator(_named)]
-"""In a spec: a name, or fields with a `name`."""
+"""In a spec: a name or an import path, or fields with one as `name`."""

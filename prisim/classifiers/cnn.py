@@ -10,7 +10,7 @@ from torch import nn
 
 from prisim.classifiers.fused_norm import BatchNormReLU
 from prisim.classifiers.interface import Network
-from prisim.classifiers.windows import fixed_length
+from prisim.classifiers.windows import scaled_to_peak
 from prisim.data.sequences import Sequences
 
 Filters = Annotated[int, Field(ge=1, le=1024)]
@@ -28,9 +28,7 @@ class Cnn(Network):
     """Intervals that the network sees. A shorter sequence is repeated to fill them."""
 
     def features(self, sequences: Sequences) -> np.ndarray:
-        rows = fixed_length(*sequences, self.length)
-        rows /= np.maximum(rows.max(axis=1, keepdims=True), np.finfo(np.float32).tiny)
-        return rows
+        return scaled_to_peak(sequences, self.length)
 
     def build(self, class_count: int) -> nn.Module:
         return _Module(self, class_count)

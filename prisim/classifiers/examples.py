@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+from itertools import accumulate, islice, pairwise
 from threading import Lock
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from prisim.classifiers.interface import Classifier
 from prisim.classifiers.replica import Replica
 from prisim.data.dataset import Dataset, Shard
 from prisim.data.sequences import Sequences
+from prisim.errors import InputError
 from prisim.evaluation.classes import Classes, class_indices
 
 SHUFFLED_SHARDS = 4  # rows are mixed over this many shards at a time
@@ -29,6 +30,17 @@ class Piece(NamedTuple):
     shard: Shard
     start: int
     stop: int
+
+
+def pieces_between(
+    shards: Iterable[Shard], counts: list[int], first: int, last: int
+) -> list[Piece]:
+    """Rows `first` to `last` of shards that have `counts` rows each."""
+    return [
+        Piece(shard, max(first, start) - start, min(last, stop) - start)
+        for shard, (start, stop) in zip(shards, pairwise([0, *accumulate(counts)]), strict=True)
+        if max(first, start) < min(last, stop)
+    ]
 
 
 def _rows_of(shard: Shard, classes: Classes) -> int:
@@ -49,19 +61,17 @@ class Examples:
     ) -> None:
         self._dataset, self._classifier, self._classes = dataset, classifier, classes
         self._device = replica.device
-        edges = np.cumsum([0, *(_rows_of(shard, classes) for shard in dataset.shards)]).tolist()
-        self.total_rows: int = edges[-1]
+        counts = [_rows_of(shard, classes) for shard in dataset.shards]
+        self.total_rows = sum(counts)
+        if not self.total_rows:
+            raise InputError(f"{dataset.folder} has none of the classes of {classifier.key}.")
         self.batch_size = min(batch_size, self.total_rows)
         # The same on every worker, or they would wait for each other for ever.
         self.steps = self.total_rows // self.batch_size
         share = replica.share(self.batch_size)
         self._own_batch = len(share)
         first, last = (self.total_rows * at // self.batch_size for at in (share.start, share.stop))
-        self._pieces = [
-            Piece(shard, max(first, start) - start, min(last, stop) - start)
-            for shard, start, stop in zip(dataset.shards, edges, edges[1:], strict=False)
-            if max(first, start) < min(last, stop)
-        ]
+        self._pieces = pieces_between(dataset.shards, counts, first, last)
         if cache_bytes is None:
             cache_bytes = CACHE_SHARE * (
                 torch.cuda.mem_get_info(self._device)[0]

@@ -34,6 +34,14 @@ class Classifier(Spec):
     def key(self) -> str:
         return self.label or self.name
 
+    @property
+    def epoch_count(self) -> int:
+        return 1
+
+    def inputs(self) -> dict[str, str]:
+        """Digests of the user's code that it is made of."""
+        return {}
+
     def classes_among(self, modulations: Iterable[str]) -> Classes:
         """The classes to learn from data that has these modulations."""
         present = list(modulations)
@@ -64,6 +72,10 @@ class Training(Spec):
 
 class Network(Classifier, Training):
     """A classifier that learns in the training loop."""
+
+    @property
+    def epoch_count(self) -> int:
+        return self.epochs
 
 
 class Fitted(Classifier):

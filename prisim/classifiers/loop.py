@@ -26,6 +26,10 @@ GoOn = Callable[[Epoch], bool]
 """Asked on rank 0 after each epoch; False ends the training early."""
 
 
+class Diverged(JobError):
+    """The loss is no longer a finite number."""
+
+
 def train_network(
     network: Network,
     class_count: int,
@@ -71,7 +75,7 @@ def train_network(
             module, network, validation.in_order(), replica
         )
         if not math.isfinite(loss + validation_loss):
-            raise JobError(
+            raise Diverged(
                 f"{network.key} diverged in epoch {number + 1}. Lower its learning_rate."
             )
         state.record(

@@ -16,7 +16,6 @@ from prisim.data.sequences import Sequences
 from prisim.data.storage import Location
 from prisim.errors import InputError
 from prisim.evaluation.classes import Classes
-from prisim.runs.run import RECORD, Run
 from prisim.spec import Spec
 
 CARD = "model.json"
@@ -89,23 +88,13 @@ def read_card(folder: Location) -> Card:
     return _read_card(folder)[0]
 
 
-def models_in(place: Location) -> dict[Location, Card]:
-    """The model in this folder, or the models of this run."""
-    if (place / CARD).exists():
-        return {place: read_card(place)}
-    if not (place / RECORD).exists():
-        raise InputError(f"{place} is neither a run nor a model: it has no {RECORD} or {CARD}.")
-    models = Run.open(place).models
-    folders = [models / name for name in models.names() if (models / name / CARD).exists()]
-    if not folders:
-        raise InputError(f"The run {place} has no trained model.")
-    return {folder: read_card(folder) for folder in folders}
+def weights_checksum(folder: Location) -> str | None:
+    return _read_card(folder)[1]
 
 
-def best_model_in(place: Location) -> Location:
-    """Of the models with the most classes, the best on validation data."""
-    cards = models_in(place)
-    return max(cards, key=lambda folder: (len(cards[folder].classes), cards[folder].best.merit))
+def copy_model(source: Location, target: Location) -> None:
+    for name in (WEIGHTS, CARD):
+        (target / name).write((source / name).read())
 
 
 @dataclass(frozen=True)

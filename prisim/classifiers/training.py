@@ -121,7 +121,9 @@ def _save(
     dtype: torch.dtype,
 ) -> None:
     recipe = task.train.manifest.recipe
-    lengths = Distribution.model_validate(recipe["scenario"]["length"])
+    lengths = Distribution.model_validate(
+        recipe["scenario"]["length"] if "scenario" in recipe else {"uniform": recipe["lengths"]}
+    )
     on_gpu = replica.device.type == "cuda"
     device = torch.cuda.get_device_name(replica.device) if on_gpu else "CPU worker"
     card = Card(

@@ -3,6 +3,8 @@
 import numpy as np
 from numba import njit
 
+from prisim.data.sequences import Sequences
+
 
 @njit(cache=True, nogil=True)
 def fixed_length(values: np.ndarray, offsets: np.ndarray, length: int) -> np.ndarray:
@@ -14,4 +16,10 @@ def fixed_length(values: np.ndarray, offsets: np.ndarray, length: int) -> np.nda
             part = rows[index, start : start + len(sequence)]
             for position in range(len(part)):
                 part[position] = sequence[position]
+    return rows
+
+
+def scaled_to_peak(sequences: Sequences, length: int) -> np.ndarray:
+    rows = fixed_length(*sequences, length)
+    rows /= np.maximum(rows.max(axis=1, keepdims=True), np.finfo(np.float32).tiny)
     return rows

@@ -4,7 +4,7 @@ import sys
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
+from typer import Argument, Exit, Option
 
 from prisim.cli.options import Address, AsJson, DryRun, Out, Settings
 from prisim.cli.output import print_json, print_result
@@ -51,3 +51,20 @@ def demo(out: Out = None, as_json: AsJson = False) -> None:
     with redirect_stdout(sys.stderr):
         result = run_demo(out)
     print_result(result, as_json)
+
+
+def submit(
+    file: JobFile,
+    address: Annotated[str, Option(metavar="URL", help="The Ray dashboard, http://HOST:8265.")],
+    settings: Settings = None,
+    out: Out = None,
+    detach: Annotated[bool, Option("--detach", help="Return once the job is submitted.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Send a job and its code to a Ray cluster, follow its log, and exit as it does."""
+    from prisim.workflows.catalogue import read_job
+    from prisim.workflows.submission import submit_job
+
+    result = submit_job(read_job(file, settings or ()), address, out, detach)
+    print_result(result, as_json)
+    raise Exit(result["exit_status"])

@@ -22,12 +22,16 @@ app = typer.Typer(
 for command in (
     jobs.demo,
     jobs.run,
+    jobs.submit,
     short_forms.simulate,
     short_forms.train,
+    short_forms.sweep,
     short_forms.evaluate,
     classify.classify,
     cluster.cluster,
+    history.runs,
     history.report,
+    history.compare,
 ):
     app.command()(command)
 

@@ -11,10 +11,10 @@ def print_json(value: Any) -> None:
 
 def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
     from rich.console import Console
-    from rich.table import Table
+    from rich.table import Column, Table
     from rich.text import Text
 
-    table = Table(*(Text(name.replace("_", " ")) for name in rows[0]), box=None, pad_edge=False)
+    table = Table(*(Column(Text(name)) for name in rows[0]), box=None, pad_edge=False)
     for row in rows:
         # Text, so that brackets in a user's names are not taken for markup.
         table.add_row(*(Text(_cell(value)) for value in row.values()))
@@ -39,4 +39,6 @@ def print_result(result: Mapping[str, Any], as_json: bool) -> None:
 
 
 def _cell(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {_cell(inner)}" for name, inner in value.items())
     return "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+MIN_LENGTH, MAX_LENGTH = 16, 100_000  # intervals in a stored sequence
+
 
 class Sequences(NamedTuple):
     """Sequence `i` is `pri_us[offsets[i]:offsets[i + 1]]`."""

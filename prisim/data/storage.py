@@ -45,7 +45,7 @@ class Location:
             return cls(os.path.abspath(os.path.expanduser(text)))
         if not text.startswith(S3):
             raise InputError(f"Storage is a folder or s3://, not {text.partition('://')[0]}://.")
-        if "?" in text or any(mark in text.split("/")[2] for mark in ":@"):
+        if "?" in text or {":", "@"} & {*text.split("/")[2]}:
             # The address is not repeated, since it may hold a secret.
             raise InputError(
                 "Write S3 storage as s3://BUCKET/PATH. Credentials and the endpoint go in "
@@ -108,6 +108,10 @@ class Location:
     def names(self) -> list[str]:
         """What the folder holds, sorted, without hidden or half-written files."""
         return sorted(e.base_name for e in self._entries() if not e.base_name.startswith("."))
+
+    def folders(self) -> list["Location"]:
+        inner = {e.base_name for e in self._entries() if e.type == fs.FileType.Directory}
+        return [self / name for name in sorted(inner) if not name.startswith(".")]
 
     def read(self) -> pa.Buffer:
         with self.reaching("read"), self.filesystem.open_input_file(self.path) as stream:

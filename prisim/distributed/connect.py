@@ -14,10 +14,10 @@ from pathlib import Path
 
 import psutil
 
-import prisim
 from prisim.data.storage import Location, StorageError
 from prisim.distributed.isolation import environment, isolated_environment
 from prisim.errors import InputError, JobError
+from prisim.plugins import code_to_ship
 from prisim.runs.places import in_submitted_job
 
 MAX_TEMP_PATH = 24  # Ray's sockets go below it, and a socket's path may have 107 bytes
@@ -92,7 +92,7 @@ def _attach(address: str) -> None:
             f"{address} is not a Ray head's HOST:PORT. Use `prisim submit` to send a job to it."
         )
     # A submitted job's code is already on every node.
-    code = {} if in_submitted_job() else {"py_modules": list(prisim.__path__)}
+    code = {} if in_submitted_job() else {"py_modules": [str(path) for path in code_to_ship()]}
     try:
         ray.init(address=address, runtime_env=code, configure_logging=False, log_to_driver=False)
     except (ConnectionError, ray.exceptions.AuthenticationError) as error:

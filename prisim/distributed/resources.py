@@ -76,6 +76,12 @@ def actor_placement(request: Resources) -> Placement:
     return _checked(Placement(workers, 1), "workers")
 
 
+def concurrent_trials(placement: Placement) -> int:
+    """More than fit would each hold part of what they need, and wait for the rest."""
+    machines = possible_machines() or live_machines()
+    return max(1, room_for(machines, placement.cpus, placement.gpus) // placement.workers)
+
+
 def _on_gpus(request: Resources, machines: list[Machine]) -> bool:
     return request.device == "cuda" or (request.device == "auto" and room_for(machines, 1, 1) > 0)
 

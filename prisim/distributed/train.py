@@ -11,9 +11,9 @@ from functools import partial
 import ray.train
 import ray.train.torch
 from ray.train.v2._internal.exceptions import WorkerGroupStartupTimeoutError
+from ray.train.v2.api.config import FailureConfig
 
 from prisim.classifiers.checkpoint import epochs_so_far
-from prisim.classifiers.interface import Network
 from prisim.classifiers.replica import Replica
 from prisim.classifiers.training import TrainingTask, compile_kernels, train
 from prisim.data.storage import Location, StorageError
@@ -58,7 +58,7 @@ def run_group(work: Callable[[Replica], object], placement: Placement, scratch: 
             storage_path=scratch.path,
             storage_filesystem=scratch.filesystem,
             # Ray's own retries would ask for the same machines for ever, though some are gone.
-            failure_config=ray.train.FailureConfig(max_failures=0, controller_failure_limit=0),
+            failure_config=FailureConfig(max_failures=0, controller_failure_limit=0),
         ),
     )
     try:
@@ -101,7 +101,8 @@ def in_background(work: Callable[[], None]) -> Future[None]:
 
     def run() -> None:
         try:
-            outcome.set_result(work())
+            work()
+            outcome.set_result(None)
         except BaseException as error:
             outcome.set_exception(error)
 
@@ -114,7 +115,7 @@ def train_on_ray(tasks: Sequence[TrainingTask], request: Resources, scratch: Loc
     place = partial(training_placement, request)
     outcome = in_background(partial(train_on_group, tasks, place, scratch))
     for task in tasks:
-        total = task.classifier.epochs if isinstance(task.classifier, Network) else 1
+        total = task.classifier.epoch_count
         with progress(f"Training {task.classifier.key}, epochs", total) as advance:
             shown = 0
             while shown < total and not (outcome.done() and outcome.exception()):

@@ -21,7 +21,7 @@ class Rendezvous(ray_torch.TorchConfig):
 
 
 class _Backend(ray_torch._TorchBackend):
-    def on_start(self, worker_group: Any, backend_config: ray_torch.TorchConfig) -> None:
+    def on_start(self, worker_group: Any, backend_config: Any) -> None:
         backend = "nccl" if all(worker_group.execute(usable_gpu)) else "gloo"
         nodes = [node for node in ray.nodes() if node["Alive"]]
         if any(node["NodeManagerAddress"] != "127.0.0.1" for node in nodes):

@@ -1,9 +1,10 @@
 """Accuracies with their uncertainty, and tests of a difference between two."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.stats import binomtest
+from scipy.stats import binomtest, fisher_exact
 
 
 def accuracy(correct: int, count: int) -> dict[str, Any]:
@@ -29,4 +30,27 @@ def mcnemar(first: np.ndarray, second: np.ndarray) -> dict[str, Any]:
         "only_first_right": only_first,
         "only_second_right": only_second,
         "p_value": float(binomtest(only_first, disagreements).pvalue) if disagreements else 1.0,
+    }
+
+
+def fisher(
+    first: Mapping[str, Any], second: Mapping[str, Any], alternative: str = "two-sided"
+) -> dict[str, Any]:
+    """The exact test on two scores (`correct` of `count`) from different sequences."""
+    table = [[each["correct"], each["count"] - each["correct"]] for each in (first, second)]
+    return {
+        "first_accuracy": first["correct"] / first["count"],
+        "second_accuracy": second["correct"] / second["count"],
+        "p_value": float(fisher_exact(table, alternative).pvalue),
+    }
+
+
+def spread(accuracies: list[float]) -> dict[str, Any]:
+    """How repeats of one training differ."""
+    return {
+        "seeds": len(accuracies),
+        "mean": float(np.mean(accuracies)),
+        "std": float(np.std(accuracies, ddof=1)),
+        "min": min(accuracies),
+        "max": max(accuracies),
     }

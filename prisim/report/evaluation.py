@@ -1,23 +1,32 @@
 """The report of a job that scored classifiers."""
 
-from typing import Any
-
 import polars as pl
 from matplotlib.figure import Figure
 
 from prisim.data import parquet
+from prisim.data.spreadsheet import as_csv
 from prisim.report import evaluation_figures as draw
 from prisim.report import paper_figures
-from prisim.report.page import write_page
+from prisim.report.page import svg, write_page
+from prisim.report.tables import evaluation_tables
 from prisim.runs.run import Run
 
 
 def write_evaluation_report(
-    run: Run, data: dict[str, Any], template: str = "evaluation.html", **context: Any
+    run: Run, template: str = "evaluation.html", more_figures: dict[str, Figure] | None = None
 ) -> None:
-    """`data` is the plan of the sets that were scored. Other templates extend the default one."""
+    """The page, and beside it each table as CSV and each figure as SVG."""
     metrics = run.metrics.read_json()
-    scores = metrics["classifiers"]
+    scores, data = metrics["classifiers"], metrics["data"]
+    for name, rows in evaluation_tables(metrics).items():
+        (run.folder / f"tables/{name}.csv").write(
+            as_csv(pl.DataFrame(rows, infer_schema_length=None))
+        )
+    figures = {
+        name: svg(each) for name, each in (_figures(run, scores) | (more_figures or {})).items()
+    }
+    for name, drawing in figures.items():
+        (run.folder / f"figures/{name}.svg").write(drawing)
     on_paper = paper_figures.is_paper_scenario(data)
     write_page(
         run.report,
@@ -26,12 +35,11 @@ def write_evaluation_report(
         data=data,
         metrics=metrics,
         scores=scores,
-        figures=_figures(run, scores),
+        figures=figures,
         published=paper_figures.PUBLISHED if on_paper else {},
         reductions=paper_figures.reductions(data, scores) if on_paper else [],
         below_20_percent=paper_figures.below_20_percent,
         percent_range=draw.percent_range,
-        **context,
     )
 
 

@@ -19,7 +19,7 @@ def percent_range(bounds: list[float]) -> str:
     return f"{100 * bounds[0]:g}–{100 * bounds[1]:g}%"
 
 
-def _panels(count: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
+def panels(count: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
     rows, columns = -(-count // columns), min(count, columns)
     figure = Figure(figsize=(min(WIDTH, 4.2 * columns), rows * height))
     return figure, [figure.add_subplot(rows, columns, panel + 1) for panel in range(count)]
@@ -75,8 +75,8 @@ def _heat_map(axes: Axes, shades: np.ndarray, texts: Any, columns: Any, rows: An
 @plot_style
 def confusion_matrices(scores: Scores) -> Figure:
     shown = [(k, s) for k, own in scores.items() for s in ("train", "test") if s in own]
-    figure, panels = _panels(len(shown), 2, 2.9)
-    for axes, (key, split) in zip(panels, shown, strict=True):
+    figure, all_axes = panels(len(shown), 2, 2.9)
+    for axes, (key, split) in zip(all_axes, shown, strict=True):
         counts, names = np.array(scores[key][split]["confusion"]), list(scores[key]["classes"])
         shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         _heat_map(axes, shares, [[n or "" for n in row] for row in counts], names, names)
@@ -88,8 +88,8 @@ def confusion_matrices(scores: Scores) -> Figure:
 
 @plot_style
 def noise_maps(scores: Scores) -> Figure:
-    figure, panels = _panels(len(scores), 2, 3)
-    for axes, (key, own) in zip(panels, scores.items(), strict=True):
+    figure, all_axes = panels(len(scores), 2, 3)
+    for axes, (key, own) in zip(all_axes, scores.items(), strict=True):
         cells = {(*c["spurious_rate"], *c["missing_rate"]): c["accuracy"] for c in own["noise_map"]}
         rows, columns = sorted({cell[:2] for cell in cells}), sorted({cell[2:] for cell in cells})
         grid = np.array([[cells.get(row + column, np.nan) for column in columns] for row in rows])
@@ -127,8 +127,8 @@ def training_curves(scores: Scores) -> Figure:
 @plot_style
 def example_sequences(examples: pl.DataFrame) -> Figure:
     rows = examples.sort("modulation", maintain_order=True).to_dicts()
-    figure, panels = _panels(len(rows), 4, 1.65)
-    for axes, row in zip(panels, rows, strict=True):
+    figure, all_axes = panels(len(rows), 4, 1.65)
+    for axes, row in zip(all_axes, rows, strict=True):
         axes.plot(row["pri_us"][:2000], ".", markersize=1.5, rasterized=True)
         title = row["modulation"]
         if row["missing_rate"] is not None and row["spurious_rate"] is not None:

@@ -30,14 +30,15 @@ plot_style = rc_context(
 """Decorates a function that draws a figure."""
 
 
+@plot_style
 def svg(figure: Figure) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="svg", dpi=130, metadata={"Date": None})
     return buffer.getvalue()
 
 
-def _image(figure: Figure, description: str) -> Markup:
-    encoded = base64.b64encode(svg(figure)).decode()
+def _image(figure: Figure | bytes, description: str) -> Markup:
+    encoded = base64.b64encode(svg(figure) if isinstance(figure, Figure) else figure).decode()
     return Markup('<img alt="{}" src="data:image/svg+xml;base64,{}">').format(description, encoded)
 
 

@@ -31,7 +31,9 @@ def reductions(data: dict[str, Any], classifiers: dict[str, Any]) -> list[str]:
             ]
         ),
     ]
-    smaller = (f"{ours:,} {what}, not {theirs:,}" for ours, theirs, what in sizes if ours < theirs)
+    smaller = (
+        f"{ours:,} {what}, not {theirs:,}" for ours, theirs, what in sizes if ours and ours < theirs
+    )
     return list(dict.fromkeys(smaller))
 
 

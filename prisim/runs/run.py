@@ -36,13 +36,27 @@ class Run:
 
     @classmethod
     @contextmanager
-    def claim(cls, folder: Location, spec: dict[str, Any]) -> Iterator["Run"]:
-        """Start or resume the run of `spec` in `folder`, and record how it ends."""
+    def claim(
+        cls, folder: Location, spec: dict[str, Any], inputs: dict[str, Any] | None = None
+    ) -> Iterator["Run"]:
+        """Start or resume the run of `spec` in `folder`, and record how it ends.
+
+        `inputs` holds digests of what the spec only names: files, models and users' code.
+        """
+        inputs = inputs or {}
+
+        def require_free() -> None:
+            if conflict := cls.conflict(folder, spec, inputs):
+                raise InputError(f"{folder} holds {conflict}. Choose an empty folder.")
+
         # Before the lease too, so that a refused folder is left exactly as it was.
-        cls._earlier(folder, spec)
+        require_free()
         with exclusive(folder):
-            run = cls(folder, cls._earlier(folder, spec) or {"started": now()})
-            run.update(spec=spec, status="running", finished=None, provenance=provenance())
+            require_free()
+            run = (
+                cls.open(folder) if (folder / RECORD).exists() else cls(folder, {"started": now()})
+            )
+            run.update(spec=spec, inputs=inputs, status="running", provenance=provenance())
             try:
                 yield run
             except BaseException as error:
@@ -53,21 +67,19 @@ class Run:
             run.update(status="done", finished=now())
 
     @classmethod
-    def _earlier(cls, folder: Location, spec: dict[str, Any]) -> dict[str, Any] | None:
+    def conflict(cls, folder: Location, spec: dict[str, Any], inputs: dict[str, Any]) -> str | None:
+        """What `folder` holds that keeps this run from starting or resuming there."""
         names = folder.names()
-        if not names:
-            return None
         if RECORD not in names:
-            raise InputError(
-                f"{folder} holds other files, such as {names[0]}. Choose an empty folder."
-            )
+            return f"other files, such as {names[0]}" if names else None
         record = cls.open(folder).record
-        changed = [key for key, value in identity(spec).items() if record["spec"].get(key) != value]
-        if changed:
-            raise InputError(
-                f"{folder} holds a run with another `{changed[0]}`. Choose an empty folder."
-            )
-        return record
+        for key, value in identity(spec).items():
+            if record["spec"].get(key) != value:
+                return f"a run with another `{key}`"
+        for key, value in inputs.items():
+            if record["inputs"].get(key) != value:
+                return f"a run from before {key} changed"
+        return None
 
     def update(self, **fields: Any) -> None:
         self.record |= fields

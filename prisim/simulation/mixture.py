@@ -7,6 +7,7 @@ import pyarrow as pa
 from pydantic import BeforeValidator, Field, model_validator
 
 from prisim.simulation.distribution import Distribution, Fraction, Microseconds, Share, within
+from prisim.simulation.patterns import joined
 from prisim.simulation.pulses import arrival_times
 from prisim.simulation.scenario_files import scenario_fields
 from prisim.simulation.sequences import SequenceScenario
@@ -83,7 +84,7 @@ def simulate_scene(
 
 def _emitter_pulses(scenario: MixtureScenario, rng: np.random.Generator) -> dict[str, np.ndarray]:
     hops = rng.random() < scenario.hopping_share
-    channels = np.arange(scenario.channels.draw_whole(rng, ()) if hops else 1)
+    channels = np.arange(int(scenario.channels.draw_whole(rng, ())) if hops else 1)
     channels_mhz = (
         scenario.rf_mhz.draw(rng, ()) + scenario.channel_step_mhz.draw(rng, ()) * channels
     )
@@ -99,8 +100,10 @@ def _emitter_pulses(scenario: MixtureScenario, rng: np.random.Generator) -> dict
 
 
 def _emitter_times(scenario: MixtureScenario, rng: np.random.Generator) -> np.ndarray:
-    modulations = list(scenario.patterns.modulations.present.values())
-    pattern = modulations[rng.integers(len(modulations))].draw(rng, np.array([PATTERN_LENGTH]))
+    modulations = list(scenario.patterns.modulations.values())
+    cycles: list[np.ndarray] = []
+    modulation = modulations[rng.integers(len(modulations))]
+    pattern = modulation.draw(rng, np.array([PATTERN_LENGTH]), cycles)
     impairment = scenario.patterns.impairments.model_copy(
         update={"missing_rate": scenario.missing_rate}
     ).draw(rng, pattern)
@@ -110,7 +113,8 @@ def _emitter_times(scenario: MixtureScenario, rng: np.random.Generator) -> np.nd
     start_us, duration_us = rng.random() * mean_pri_us, scenario.duration_s * 1e6
     count = int(duration_us / mean_pri_us) + 100
     while True:
-        toa_us = start_us + scale * arrival_times(rng, pattern[0], impairment[0], count)
+        times, _ = arrival_times(rng, pattern[0], joined(cycles), impairment[0], count)
+        toa_us = start_us + scale * times
         if toa_us[-1] >= duration_us:
             return toa_us[(toa_us >= 0) & (toa_us < duration_us)]
         count *= 2

@@ -23,14 +23,17 @@ LevelCount = Annotated[Distribution, within(2, MAX_LEVELS, whole=True)]
 
 class Modulation(Spec):
     @abstractmethod
-    def draw(self, rng: Generator, lengths: np.ndarray) -> np.ndarray:
-        """One `PATTERN` record for each sequence, whose numbers of intervals are `lengths`."""
+    def draw(self, rng: Generator, lengths: np.ndarray, cycles: list[np.ndarray]) -> np.ndarray:
+        """One `PATTERN` record for each sequence, whose numbers of intervals are `lengths`.
+
+        A pattern that fits none of the shapes appends its intervals to `cycles`, and points there.
+        """
 
 
 class Constant(Modulation):
     pri_us: Microseconds
 
-    def draw(self, rng: Generator, lengths: np.ndarray) -> np.ndarray:
+    def draw(self, rng: Generator, lengths: np.ndarray, cycles: list[np.ndarray]) -> np.ndarray:
         shape = (len(lengths), 1)
         patterns = step_patterns(rng, self.pri_us.draw(rng, shape), np.ones(shape, int))
         patterns["period_pulses"] = np.nan
@@ -42,8 +45,8 @@ class Jitter(Constant):
     """Relative to the mean: σ of Gaussian jitter, or the half-width of uniform jitter."""
     uniform_share: Share = 0
 
-    def draw(self, rng: Generator, lengths: np.ndarray) -> np.ndarray:
-        patterns = super().draw(rng, lengths)
+    def draw(self, rng: Generator, lengths: np.ndarray, cycles: list[np.ndarray]) -> np.ndarray:
+        patterns = super().draw(rng, lengths, cycles)
         patterns["jitter"] = jitter = self.jitter.draw(rng, len(lengths))
         patterns["uniform_jitter"] = uniform = rng.random(len(lengths)) < self.uniform_share
         patterns["std_pri_us"] = jitter * patterns["mean_pri_us"] / np.where(uniform, 3**0.5, 1)
@@ -77,7 +80,7 @@ class Stagger(_Levelled):
     """The share of sequences that pick each pulse's level at random."""
     random_order_levels: LevelCount = fixed(2)
 
-    def draw(self, rng: Generator, lengths: np.ndarray) -> np.ndarray:
+    def draw(self, rng: Generator, lengths: np.ndarray, cycles: list[np.ndarray]) -> np.ndarray:
         count = len(lengths)
         at_random = rng.random(count) < self.random_order_share
         few, many = (n.draw_whole(rng, count) for n in (self.random_order_levels, self.levels))
@@ -92,7 +95,7 @@ class DwellAndSwitch(_Levelled):
     max_dwell_share: Share | None = None
     """No dwell is longer than this share of the sequence."""
 
-    def draw(self, rng: Generator, lengths: np.ndarray) -> np.ndarray:
+    def draw(self, rng: Generator, lengths: np.ndarray, cycles: list[np.ndarray]) -> np.ndarray:
         counts = self.levels.draw_whole(rng, len(lengths))
         cap = lengths[:, None] * (self.max_dwell_share or np.inf)
         dwells = self.dwell_pulses.draw_whole(rng, (len(lengths), counts.max()), cap)
@@ -138,7 +141,7 @@ class SlideUp(_Periodic):
         _require_one(self, "top_us", "pri_us")
         return self
 
-    def draw(self, rng: Generator, lengths: np.ndarray) -> np.ndarray:
+    def draw(self, rng: Generator, lengths: np.ndarray, cycles: list[np.ndarray]) -> np.ndarray:
         count = len(lengths)
         patterns = new_patterns(rng, count, RAMP)
         ratio = self.ratio.draw(rng, count)
@@ -166,7 +169,7 @@ class Wobble(_Periodic):
     amplitude: Fraction
     """Peak over mean, less 1."""
 
-    def draw(self, rng: Generator, lengths: np.ndarray) -> np.ndarray:
+    def draw(self, rng: Generator, lengths: np.ndarray, cycles: list[np.ndarray]) -> np.ndarray:
         count = len(lengths)
         patterns = new_patterns(rng, count, SINE)
         patterns["mean_pri_us"] = patterns["base_pri_us"] = mean = self.pri_us.draw(rng, count)
@@ -176,28 +179,3 @@ class Wobble(_Periodic):
         patterns["max_pri_us"] = mean * (1 + amplitude)
         patterns["std_pri_us"] = mean * amplitude / 2**0.5
         return patterns
-
-
-class Modulations(Spec):
-    """The catalogue. A scenario holds the modulations that it gives parameters for."""
-
-    CST: Constant | None = None
-    SLU: SlideUp | None = None
-    SLD: SlideDown | None = None
-    JIT: Jitter | None = None
-    STG: Stagger | None = None
-    DS: DwellAndSwitch | None = None
-    WOB: Wobble | None = None
-
-    @model_validator(mode="after")
-    def _not_empty(self) -> Self:
-        if not self.present:
-            raise ValueError("give at least one modulation")
-        return self
-
-    @property
-    def present(self) -> dict[str, Modulation]:
-        return {name: modulation for name, modulation in self if modulation}
-
-
-MODULATIONS = tuple(Modulations.model_fields)

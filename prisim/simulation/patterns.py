@@ -3,7 +3,7 @@
 import numpy as np
 
 MAX_LEVELS = 64
-STEPS, RAMP, SINE = range(3)
+STEPS, RAMP, SINE, TABLE = range(4)
 
 # NaN marks a parameter that the modulation does not have.
 PATTERN = np.dtype(
@@ -18,6 +18,7 @@ PATTERN = np.dtype(
         ("period_pulses", "f8"),
         ("amplitude", "f8"),
         ("jitter", "f8"),
+        ("cycle_start", "i8"),  # where a TABLE's intervals begin among all cycles
         ("level_count", "i8"),
         ("levels_us", "f8", MAX_LEVELS),
         ("dwell_pulses", "i4", MAX_LEVELS),
@@ -70,3 +71,7 @@ def step_patterns(
     patterns["min_pri_us"] = levels_us.min(axis=1, where=dwells > 0, initial=np.inf)
     patterns["max_pri_us"] = levels_us.max(axis=1, where=dwells > 0, initial=0)
     return patterns
+
+
+def joined(cycles: list[np.ndarray]) -> np.ndarray:
+    return np.concatenate([np.empty(0), *cycles])

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 from numpy.random import Generator
 
-from prisim.simulation.patterns import RAMP, STEPS
+from prisim.simulation.patterns import RAMP, SINE, STEPS
 
 Record = Any  # one element of a PATTERN or IMPAIRMENT array
 
@@ -111,7 +111,9 @@ def _add_gaussian(rng: Generator, values: np.ndarray, sigma: float) -> None:
 
 
 @kernel
-def _emit(rng: Generator, pattern: Record, impairment: Record, count: int) -> np.ndarray:
+def _emit(
+    rng: Generator, pattern: Record, cycles: np.ndarray, impairment: Record, count: int
+) -> np.ndarray:
     """The times of `count` emitted pulses."""
     times = np.empty(count)
     if pattern.random_order:
@@ -121,8 +123,14 @@ def _emit(rng: Generator, pattern: Record, impairment: Record, count: int) -> np
         _fill_steps(pattern, times)
     elif pattern.shape == RAMP:
         _fill_ramp(pattern, times)
-    else:
+    elif pattern.shape == SINE:
         _fill_sine(pattern, times)
+    else:
+        period = int(pattern.period_pulses)
+        for pulse in range(min(period, count)):
+            step = (int(pattern.phase * period) + pulse) % period
+            times[pulse] = cycles[pattern.cycle_start + step]
+        _repeat(times, period)
     if pattern.uniform_jitter:
         _add_uniform(rng, times, pattern.jitter * pattern.mean_pri_us)
     else:
@@ -138,11 +146,13 @@ def _emit(rng: Generator, pattern: Record, impairment: Record, count: int) -> np
 
 
 @kernel
-def _mix_in_spurious(rng: Generator, genuine: np.ndarray, gap_us: float, out: np.ndarray) -> None:
+def _mix_in_spurious(
+    rng: Generator, genuine: np.ndarray, gap_us: float, out: np.ndarray
+) -> np.ndarray:
     """Fill `out` with the first of `genuine` and of Poisson arrivals `gap_us` apart on average.
 
     A plain merge would mispredict a branch at every spurious pulse, so their places are found
-    by binary searches that advance together.
+    by binary searches that advance together. Returns which of `out` are genuine.
     """
     length = len(out)
     spurious = np.empty(length)
@@ -170,18 +180,21 @@ def _mix_in_spurious(rng: Generator, genuine: np.ndarray, gap_us: float, out: np
     for index in range(count):
         if earlier[index] < length:
             out[earlier[index]] = spurious[index]
+    return is_genuine[:length]
 
 
 @kernel
-def arrival_times(rng: Generator, pattern: Record, impairment: Record, count: int) -> np.ndarray:
-    """The first `count` observed arrival times in µs, ascending."""
+def arrival_times(
+    rng: Generator, pattern: Record, cycles: np.ndarray, impairment: Record, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The first `count` observed arrival times in µs, ascending, and 1 for each genuine one."""
     survivors = np.empty(count, np.int64)
     _choose_survivors(rng, impairment, survivors)
-    emitted = _emit(rng, pattern, impairment, survivors[-1] + 1)
+    emitted = _emit(rng, pattern, cycles, impairment, survivors[-1] + 1)
     for position in range(count):
         emitted[position] = emitted[np.uint64(survivors[position])]
     times = np.empty(count)
-    _mix_in_spurious(rng, emitted, pattern.mean_pri_us / impairment.spurious_rate, times)
+    genuine = _mix_in_spurious(rng, emitted, pattern.mean_pri_us / impairment.spurious_rate, times)
     if impairment.timing_error_us > 0:
         _add_gaussian(rng, times, impairment.timing_error_us)
         # The error swaps only near neighbours, so an insertion sort is linear.
@@ -189,24 +202,35 @@ def arrival_times(rng: Generator, pattern: Record, impairment: Record, count: in
             position = unsorted
             while position > 0 and times[position] < times[position - 1]:
                 times[position], times[position - 1] = times[position - 1], times[position]
+                genuine[position], genuine[position - 1] = genuine[position - 1], genuine[position]
                 position -= 1
     if impairment.tick_us > 0:
         for position in range(count):
             times[position] = np.rint(times[position] / impairment.tick_us) * impairment.tick_us
-    return times
+    return times, genuine
 
 
 @kernel
-def fill_intervals(
+def fill_sequences(
     rng: Generator,
     patterns: np.ndarray,
+    cycles: np.ndarray,
     impairments: np.ndarray,
     offsets: np.ndarray,
     pri_us: np.ndarray,
+    toa_us: np.ndarray,
+    spurious: np.ndarray,
 ) -> None:
-    """Write sequence `i`'s observed intervals to `pri_us[offsets[i]:offsets[i + 1]]`."""
+    """Write sequence `i`'s observed intervals to `pri_us[offsets[i]:offsets[i + 1]]`.
+
+    Unless they are empty, `toa_us` and `spurious` get its pulses, which are one more.
+    """
     for row in range(len(offsets) - 1):
         intervals = pri_us[offsets[row] : offsets[row + 1]]
-        times = arrival_times(rng, patterns[row], impairments[row], len(intervals) + 1)
+        count = len(intervals) + 1
+        times, genuine = arrival_times(rng, patterns[row], cycles, impairments[row], count)
         for position in range(len(intervals)):
             intervals[position] = times[position + 1] - times[position]
+        for position in range(count if len(toa_us) else 0):
+            toa_us[offsets[row] + row + position] = times[position] - times[0]
+            spurious[offsets[row] + row + position] = not genuine[position]

@@ -33,7 +33,7 @@ Scenario = Annotated[SequenceScenario | MixtureScenario, BeforeValidator(_scenar
 
 
 class Recipe(Spec):
-    scenario: Scenario = Field(default="paper", validate_default=True)  # type: ignore[assignment]
+    scenario: Scenario = Field(default="paper", validate_default=True)
     """A built-in name, a YAML file, or the scenario's own fields."""
     per_class: Count | None = None
     """The size of a set of sequences."""
@@ -42,6 +42,8 @@ class Recipe(Spec):
     seed: Seed = 0
     split: str = "train"
     """Sets with the same seed and different splits share no draws."""
+    with_pulses: bool = False
+    """Sequences also get `toa_us`, their arrival times, and `spurious`, a flag for each."""
 
     @model_validator(mode="after")
     def _check_size(self) -> Self:
@@ -75,7 +77,7 @@ class Recipe(Spec):
         if isinstance(scenario, MixtureScenario):
             pulses = scenario.emitters.low * scenario.duration_s * 1e6 / scenario.pri_us.high
             return int(self._size * pulses * (1 - scenario.missing_rate.high) * 40)
-        return int(self._size * len(scenario.modulations.present) * scenario.length.low * 4)
+        return int(self._size * len(scenario.modulations) * scenario.length.low * 4)
 
     @property
     def folder_name(self) -> str:
@@ -90,7 +92,9 @@ class Recipe(Spec):
 
     def shard(self, index: int) -> pa.Table:
         if isinstance(self.scenario, SequenceScenario):
-            return simulate_shard(self.scenario, self._size, self.seed, self.split, index)
+            return simulate_shard(
+                self.scenario, self._size, self.seed, self.split, index, self.with_pulses
+            )
         scenes = range(index * self._per_shard, min((index + 1) * self._per_shard, self._size))
         return pa.concat_tables(
             simulate_scene(self.scenario, self.seed, scene, self.split) for scene in scenes

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from prisim.data import dataset
@@ -9,8 +10,16 @@ from prisim.data.dataset import Dataset, Manifest, Shard
 from prisim.data.storage import Location, StorageError
 from prisim.simulation.recipe import Recipe
 
-# The recipe, its folder, the shard's index, and the file that may already hold it.
-Task = tuple[Recipe, Location, int, str | None]
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    recipe: Recipe
+    folder: Location
+    index: int
+    stored: str | None
+    """The file that may already hold the shard."""
+
+
 Mapper = Callable[[Callable[[Task], Shard], Sequence[Task]], Mapping[Task, Shard]]
 
 
@@ -19,9 +28,8 @@ def _in_turn(function: Callable[[Task], Shard], tasks: Sequence[Task]) -> dict[T
 
 
 def ensure_shard(task: Task) -> Shard:
-    recipe, folder, index, stored = task
-    intact = dataset.intact_shard(folder / stored, index) if stored else None
-    return intact or dataset.write_shard(folder, index, recipe.shard(index))
+    intact = task.stored and dataset.intact_shard(task.folder / task.stored, task.index)
+    return intact or dataset.write_shard(task.folder, task.index, task.recipe.shard(task.index))
 
 
 def require_room(folder: Location, size: float) -> None:
@@ -42,7 +50,7 @@ def write_datasets(recipes: Mapping[Location, Recipe], mapper: Mapper = _in_turn
         stored = dataset.stored_shards(folder, recipe.plain())
         require_room(folder, recipe.least_bytes * (1 - len(stored) / recipe.shard_count))
         dataset.begin(folder, recipe.plain())
-        tasks[folder] = [(recipe, folder, i, stored.get(i)) for i in range(recipe.shard_count)]
+        tasks[folder] = [Task(recipe, folder, i, stored.get(i)) for i in range(recipe.shard_count)]
     shards = mapper(ensure_shard, [task for each in tasks.values() for task in each])
     return [
         dataset.finish(

@@ -5,10 +5,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-import yaml
-
 from prisim.errors import InputError, unknown_name
-from prisim.spec import read_yaml, with_value
+from prisim.spec import read_setting, read_yaml, with_value
 from prisim.workflows.job import Job
 
 # By import path, so that a job loads only the libraries that it uses.
@@ -26,13 +24,7 @@ KINDS = {
 def parse_job(fields: dict[str, Any], source: str, settings: Sequence[str] = ()) -> Job:
     """The job that `fields` describe, after each `key=value` of `settings`."""
     for setting in settings:
-        key, equals, value = setting.partition("=")
-        try:
-            if not equals:
-                raise InputError("write it as key=value.")
-            fields = with_value(fields, key.strip(), yaml.safe_load(value))
-        except (InputError, yaml.YAMLError) as error:
-            raise InputError(f"--set {setting}: {' '.join(str(error).split())}") from None
+        fields = with_value(fields, *read_setting(setting))
     kind = fields.get("kind")
     if not isinstance(kind, str) or kind not in KINDS:
         raise InputError(f"{source}: {unknown_name('kind', kind, KINDS)}")

@@ -1,21 +1,26 @@
 """The data sets of an experiment: one scenario, drawn apart for each purpose."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from prisim.data.storage import Location
+from prisim.classifiers.interface import Classifier
+from prisim.classifiers.training import require_divisible
+from prisim.data.dataset import Dataset
+from prisim.data.sequences import MAX_LENGTH, MIN_LENGTH
 from prisim.evaluation.metrics import Band, band_split, length_split
 from prisim.runs.places import output_place
+from prisim.runs.resources import Resources
+from prisim.runs.run import Run
 from prisim.simulation.recipe import Count, Recipe, Scenario, Seed
-from prisim.simulation.sequences import MAX_LENGTH, MIN_LENGTH, SequenceScenario
+from prisim.simulation.sequences import SequenceScenario
 from prisim.spec import Spec, with_value
 
 PAPER_BANDS = ((0, 0.05), (0.05, 0.1), (0.1, 0.15), (0.15, 0.2), (0.2, 0.25), (0.25, 0.3))
 
 
 class DataPlan(Spec):
-    scenario: Scenario = Field(default="paper", validate_default=True)  # type: ignore[assignment]
+    scenario: Scenario = Field(default="paper", validate_default=True)
     """A built-in name, a YAML file, or the scenario's own fields."""
     seed: Seed = 0
     train_per_class: Count = 20_000
@@ -68,6 +73,37 @@ class DataPlan(Spec):
             *(self.recipe(length_split(n), self.length_per_class, length=n) for n in self.lengths),
         ]
 
-    def places(self, recipes: list[Recipe], run_folder: Location) -> dict[Location, Recipe]:
-        parent = output_place(self.folder) if self.folder else run_folder / "data"
-        return {parent / recipe.folder_name: recipe for recipe in recipes}
+    def _recipes(self, training: bool, testing: bool) -> list[Recipe]:
+        return training * self.for_training() + testing * self.for_testing()
+
+    def inputs(self) -> dict[str, Any]:
+        return {}
+
+    def is_training_set(self, recipe: dict[str, Any]) -> bool:
+        return recipe == self.for_training()[0].plain()
+
+    def require_learnable(self, classifier: Classifier, workers: int) -> None:
+        assert isinstance(self.scenario, SequenceScenario)
+        classes = classifier.classes_among(self.scenario.modulations)
+        require_divisible(classifier, len(classes) * self.train_per_class, workers)
+
+    def describe(self, *, training: bool, testing: bool) -> list[str]:
+        return [f"Simulate {recipe.describe()}" for recipe in self._recipes(training, testing)]
+
+    def prepare(
+        self, run: Run, resources: Resources, *, training: bool, testing: bool
+    ) -> dict[str, Dataset]:
+        """The sets by split, simulated on Ray. Shards that are stored are checked and kept."""
+        from prisim.distributed.nodes import require_shared
+        from prisim.distributed.resources import actor_placement
+        from prisim.distributed.simulate import simulate_on_ray
+
+        parent = run.folder / "data"
+        if self.folder:
+            parent = output_place(self.folder)
+            require_shared(parent)
+        places = {
+            parent / recipe.folder_name: recipe for recipe in self._recipes(training, testing)
+        }
+        written = simulate_on_ray(places, actor_placement(resources))
+        return {recipe.split: each for recipe, each in zip(places.values(), written, strict=True)}

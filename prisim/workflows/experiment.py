@@ -1,33 +1,36 @@
 """The main job: simulate, train every classifier, evaluate, report."""
 
 from collections import Counter
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from prisim.classifiers.catalogue import CLASSIFIERS, AnyClassifier
-from prisim.classifiers.interface import Network, Training
+from prisim.classifiers.catalogue import AnyClassifier, classifier_type
+from prisim.classifiers.interface import Classifier, Network, Training
 from prisim.classifiers.model import read_card
-from prisim.classifiers.training import TrainingTask, require_divisible
+from prisim.classifiers.training import TrainingTask
 from prisim.data.storage import Location
+from prisim.errors import InputError
 from prisim.runs.run import Run
-from prisim.simulation.sequences import SequenceScenario
-from prisim.workflows.data_plan import DataPlan
+from prisim.simulation.recipe import Seed
+from prisim.workflows.data_source import AnyData
 from prisim.workflows.job import Job, Result
-from prisim.workflows.scoring import score_models, simulate_sets, summary
+from prisim.workflows.scoring import score_models, summary
 
 
 class ExperimentJob(Job):
     kind: Literal["experiment"] = "experiment"
-    data: DataPlan = DataPlan()
+    data: AnyData = Field(default={}, validate_default=True)
     training: dict[str, Any] = Field(default_factory=dict)
     """Training fields for every network that does not set them itself."""
     classifiers: tuple[AnyClassifier, ...] = Field(
-        default=("cnn", "tnn", "ifnn", "sdt"),  # type: ignore[assignment]
+        default=("cnn", "tnn", "ifnn", "sdt"),
         validate_default=True,
         min_length=1,
         max_length=100,
     )
+    seeds: Annotated[tuple[Seed, ...], Field(min_length=2, max_length=100)] | None = None
+    """Train each network once with each seed, and report the spread."""
     evaluate: bool = True
     """False stops after training."""
 
@@ -40,8 +43,10 @@ class ExperimentJob(Job):
 
         def completed(given: Any) -> Any:
             own = {"name": given} if isinstance(given, str) else given
-            kind = CLASSIFIERS.get(str(own.get("name"))) if isinstance(own, dict) else None
-            return fields["training"] | own if kind and issubclass(kind, Network) else given
+            is_network = isinstance(own, dict) and issubclass(
+                classifier_type(own.get("name")), Network
+            )
+            return fields["training"] | own if is_network else given
 
         classifiers = fields.get("classifiers", cls.model_fields["classifiers"].default)
         if isinstance(classifiers, list | tuple):
@@ -50,57 +55,75 @@ class ExperimentJob(Job):
 
     @model_validator(mode="after")
     def _check_classifiers(self) -> Self:
-        [(key, count)] = Counter(c.key.lower() for c in self.classifiers).most_common(1)
+        keys = [each.key.lower() for each in self.models]
+        [(key, count)] = Counter(keys).most_common(1)
         if count > 1:
-            raise ValueError(f"two classifiers are called {key!r}; give each a label")
-        assert isinstance(self.data.scenario, SequenceScenario)
+            raise ValueError(f"two classifiers are called {key!r}; give each a label or a seed")
         for classifier in self.classifiers:
-            classes = classifier.classes_among(self.data.scenario.modulations.present)
-            rows = len(classes) * self.data.train_per_class
-            require_divisible(classifier, rows, self.resources.train_workers or 1)
+            self.data.require_learnable(classifier, self.resources.train_workers or 1)
         return self
 
-    def plan(self) -> list[str]:
-        recipes = self.data.for_training() + self.evaluate * self.data.for_testing()
+    def _repeats(self, classifier: Classifier) -> list[Classifier]:
+        if not (self.seeds and isinstance(classifier, Network)):
+            return [classifier]
         return [
-            *(f"Simulate {recipe.describe()}" for recipe in recipes),
+            classifier.parse(
+                classifier.plain() | {"seed": seed, "label": f"{classifier.key}-seed{seed}"},
+                "seeds",
+            )
+            for seed in self.seeds
+        ]
+
+    @property
+    def models(self) -> list[Classifier]:
+        return [repeat for classifier in self.classifiers for repeat in self._repeats(classifier)]
+
+    def inputs(self) -> dict[str, Any]:
+        code = {path: digest for each in self.classifiers for path, digest in each.inputs().items()}
+        return self.data.inputs() | code
+
+    def plan(self) -> list[str]:
+        return [
+            *self.data.describe(training=True, testing=self.evaluate),
             *(
                 f"Train {c.key}" + (f" for {c.epochs} epochs" if isinstance(c, Network) else "")
-                for c in self.classifiers
+                for c in self.models
             ),
             *["Evaluate every classifier, and write the report"] * self.evaluate,
         ]
 
     def execute(self, out: Location, address: str | None) -> Result:
-        recipes = self.data.for_training() + self.evaluate * self.data.for_testing()
-        with Run.claim(out, self.plain()) as run:
-            models = {
-                classifier.key: run.models / classifier.key for classifier in self.classifiers
-            }
+        with self.claim(out) as run:
+            folders = {each.key: run.models / each.key for each in self.models}
             with self.on_ray(run, address):
                 from prisim.distributed.resources import training_placement
                 from prisim.distributed.train import train_on_ray
 
                 # An impossible request is refused before any work is done.
                 training_placement(self.resources)
-                sets = simulate_sets(run, self.data, recipes, self.resources)
+                sets = self.data.prepare(run, self.resources, training=True, testing=self.evaluate)
                 tasks = [
-                    TrainingTask(each, sets["train"], sets["validation"], models[each.key])
-                    for each in self.classifiers
+                    TrainingTask(each, sets["train"], sets["validation"], folders[each.key])
+                    for each in self.models
                 ]
                 train_on_ray(tasks, self.resources, out)
                 if not self.evaluate:
-                    return run.conclude({"classifiers": _trained(models)})
-                metrics = score_models(run, models, sets, self.data, self.resources)
+                    return run.conclude({"classifiers": _trained(folders)})
+                repeats = {c.key: [each.key for each in self._repeats(c)] for c in self.classifiers}
+                repeats = {name: keys for name, keys in repeats.items() if len(keys) > 1}
+                metrics = score_models(run, folders, sets, self.data, self.resources, repeats)
             self.write_report(run)
-            return run.conclude({"classifiers": summary(metrics), "report": str(run.report)})
+            spread = {"seed_spread": metrics["seed_spread"]} if repeats else {}
+            return run.conclude(
+                {"classifiers": summary(metrics), **spread, "report": str(run.report)}
+            )
 
     def write_report(self, run: Run) -> None:
         from prisim.report.evaluation import write_evaluation_report
 
         if not self.evaluate:
-            super().write_report(run)
-        write_evaluation_report(run, run.spec["data"])
+            raise InputError(f"{run.folder} only trained. `prisim evaluate` writes a report.")
+        write_evaluation_report(run)
 
 
 def _trained(models: dict[str, Location]) -> list[dict[str, Any]]:

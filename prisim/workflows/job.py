@@ -4,7 +4,7 @@ import hashlib
 import json
 from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from pydantic import Field
@@ -37,12 +37,21 @@ class Job(Spec):
         """Draw the report from what the run folder holds."""
         raise InputError(f"A {self.kind} job has no report.")
 
+    def inputs(self) -> dict[str, Any]:
+        """Digests of what the spec names but does not hold. If one changes, it is another run."""
+        return {}
+
+    def default_folder(self) -> Location:
+        """Named after the spec and the inputs, so that the same command resumes."""
+        content = json.dumps([identity(self.plain()), self.inputs()], sort_keys=True)
+        digest = hashlib.sha256(content.encode()).hexdigest()
+        return storage_root() / "runs" / f"{self.safe_name}-{digest[:8]}"
+
     def folder(self, out: str | None) -> Location:
-        """`out`; or a folder named after the spec, so that the same command resumes."""
-        if out:
-            return output_place(out)
-        digest = hashlib.sha256(json.dumps(identity(self.plain()), sort_keys=True).encode())
-        return storage_root() / "runs" / f"{self.safe_name}-{digest.hexdigest()[:8]}"
+        return output_place(out) if out else self.default_folder()
+
+    def claim(self, out: Location) -> AbstractContextManager[Run]:
+        return Run.claim(out, self.plain(), self.inputs())
 
     @property
     def safe_name(self) -> str:

@@ -13,25 +13,10 @@ from prisim.data.storage import Location
 from prisim.errors import InputError
 from prisim.evaluation.classes import class_of
 from prisim.evaluation.metrics import measure
+from prisim.evaluation.statistics import spread
 from prisim.runs.resources import Resources
 from prisim.runs.run import Run
-from prisim.simulation.recipe import Recipe
-from prisim.workflows.data_plan import DataPlan
-
-
-def simulate_sets(
-    run: Run, data: DataPlan, recipes: list[Recipe], resources: Resources
-) -> dict[str, Dataset]:
-    """The sets by split. Shards that are already stored are checked and kept."""
-    from prisim.distributed.nodes import require_shared
-    from prisim.distributed.resources import actor_placement
-    from prisim.distributed.simulate import simulate_on_ray
-
-    places = data.places(recipes, run.folder)
-    if data.folder:
-        require_shared(next(iter(places)).parent)
-    written = simulate_on_ray(places, actor_placement(resources))
-    return {recipe.split: each for recipe, each in zip(places.values(), written, strict=True)}
+from prisim.workflows.data_source import DataSource
 
 
 def predictions_of(
@@ -55,10 +40,15 @@ def score_models(
     run: Run,
     models: Mapping[str, Location],
     sets: Mapping[str, Dataset],
-    data: DataPlan,
+    data: DataSource,
     resources: Resources,
+    repeats: Mapping[str, list[str]] | None = None,
+    sweep: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """Write the run's predictions, metrics and example sequences. Returns the metrics."""
+    """Write the run's predictions, metrics and example sequences. Returns the metrics.
+
+    `repeats` lists the models that differ only in their seed.
+    """
     scored = {split: dataset for split, dataset in sets.items() if split != "validation"}
     predictions = predictions_of(run, models, scored, resources)
     cards = {key: read_card(folder) for key, folder in models.items()}
@@ -73,6 +63,15 @@ def score_models(
             "best_epoch": card.best.epoch,
             "history": [epoch.plain() for epoch in card.history],
         }
+    metrics |= {"data": data.plain(), "test_set": sets["test"].manifest.recipe}
+    if repeats:
+        accuracy = {key: own["test"]["accuracy"] for key, own in metrics["classifiers"].items()}
+        metrics["seed_spread"] = [
+            {"classifier": name} | spread([accuracy[key] for key in keys])
+            for name, keys in repeats.items()
+        ]
+    if sweep:
+        metrics["sweep"] = sweep
     run.metrics.write_json(metrics)
     run.examples.write(parquet.encode(_examples(sets["test"])))
     return metrics

@@ -1,0 +1,47 @@
+import os
+
+import pytest
+
+from prisim.data.storage import Location
+from prisim.errors import InputError, JobError
+from prisim.runs.resources import Resources
+from prisim.simulation.recipe import Recipe
+from prisim.simulation.shards import write_datasets
+
+pytestmark = pytest.mark.usefixtures("ray_session")
+
+
+def test_any_number_of_workers_writes_identical_data(tmp_path):
+    from prisim.distributed.resources import Placement
+    from prisim.distributed.simulate import simulate_on_ray
+
+    recipe = Recipe(scenario="field", per_class=1300, seed=8)
+    [serial] = write_datasets({Location.of(tmp_path / "serial"): recipe})
+    for workers in (1, 2):
+        folder = Location.of(tmp_path / str(workers))
+        [written] = simulate_on_ray({folder: recipe}, Placement(workers, 0.5))
+        written.verify()
+        assert written.manifest == serial.manifest
+
+
+def test_a_dead_actors_item_is_run_again_but_not_for_ever(tmp_path):
+    from prisim.distributed.actors import map_on_actors
+    from prisim.distributed.resources import Placement
+
+    def square(number):
+        if number < 0 or (number == 2 and not (tmp_path / "died").exists()):
+            (tmp_path / "died").touch()
+            os._exit(1)
+        return number**2
+
+    assert map_on_actors(square, range(4), Placement(1, 1), "Squares") == {0: 0, 1: 1, 2: 4, 3: 9}
+    with pytest.raises(JobError, match="keep dying"):
+        map_on_actors(square, [-1], Placement(1, 1), "Squares")
+
+
+@pytest.mark.parametrize("field", ["workers", "train_workers", "cpus_per_worker"])
+def test_an_impossible_request_is_refused_by_name(field):
+    from prisim.distributed.resources import actor_placement, training_placement
+
+    with pytest.raises(InputError, match=f"resources.{field}"):
+        actor_placement(request := Resources(**{field: 9999})), training_placement(request)
