@@ -18,7 +18,7 @@ NOTICE_SECONDS = 5
 WIDE_COLUMNS = 7  # from here on, a k-d tree prunes less and less
 
 # Peak bytes for each point, and for each of its coordinates, the input included.
-_BYTES = {"single": (130, 28), "complete": (130, 64), "ward": (130, 52), "average": (900, 60)}
+_BYTES = {"single": (110, 34), "complete": (140, 42), "ward": (160, 32), "average": (500, 32)}
 _BYTES_WITHOUT_CELLS = (90, 8)  # a driver's on Ray, or one column's
 
 _QUICK_WORK = 3e9  # n² d below which no method can take NOTICE_SECONDS
@@ -33,7 +33,9 @@ def require_room(count: int, width: int, method: str, *, on_ray: bool = False) -
     if count > MAX_POINTS:
         raise InputError(f"{count:,} points are more than the limit of {MAX_POINTS:,}.")
     without_cells = method == "single" and (on_ray or width == 1)
-    per_point, per_value = _BYTES_WITHOUT_CELLS if without_cells else _BYTES[method]
+    # In one column, average linkage needs no table and holds just what Ward's does.
+    like = "ward" if (method, width) == ("average", 1) else method
+    per_point, per_value = _BYTES_WITHOUT_CELLS if without_cells else _BYTES[like]
     needed, memory = count * (per_point + per_value * width), psutil.virtual_memory().total
     if needed > memory:
         raise InputError(

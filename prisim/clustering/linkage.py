@@ -1,5 +1,7 @@
 """Exact agglomerative clustering in linear memory. `docs/linkage.md` describes the methods."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -29,6 +31,8 @@ def linkage(points: ArrayLike, method: str = "single", metric: str = "euclidean"
     """
     embedded = prepare(points, method, metric)
     threads = min(available_cores(), 1 + len(embedded) // _POINTS_PER_THREAD)
+    if method == "single":  # each thread has a cell, and more walls mean more serial work
+        threads = min(threads, 1 + math.isqrt(embedded.size) // 100)
     return solve_aloud(embedded, method, LocalTeam(threads))[0]
 
 

@@ -11,7 +11,7 @@ T = TypeVar("T")
 Arguments = Sequence[tuple[Any, ...]]
 
 _STEPS = 64
-_LEAST_STEP = 1024
+_LEAST_STEP = 1 << 18
 _ABANDONED: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
@@ -62,9 +62,12 @@ def interruptible(items: Iterable[T]) -> Iterator[T]:
         yield item
 
 
-def steps(count: int) -> Iterator[tuple[int, int]]:
-    """`range(count)` in (start, stop) pieces, since Ctrl-C cannot stop a kernel half-way."""
-    size = max(_LEAST_STEP, count // _STEPS)
+def steps(count: int, width: int) -> Iterator[tuple[int, int]]:
+    """`range(count)` in (start, stop) pieces, since Ctrl-C cannot stop a kernel half-way.
+
+    An item's cost rises steeply with the `width` of the data, so narrow data takes longer pieces.
+    """
+    size = max(_LEAST_STEP // width**2, count // _STEPS, 1)
     return interruptible((at, min(at + size, count)) for at in range(0, count, size))
 
 

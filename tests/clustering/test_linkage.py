@@ -108,6 +108,17 @@ def test_exact_when_few_clusters_keep_a_row_of_the_table(method, shape, count, w
     oracles.assert_same_as_scipy(points, tree, method)
 
 
+def test_average_of_a_cluster_that_grows_point_by_point_stays_quadratic(monkeypatch):
+    monkeypatch.setattr(distance_table, "_LEAST_ENTRIES", 0)
+    rng = np.random.default_rng(0)
+    directions = rng.normal(size=(1200, 13))
+    radii = 1.01 ** np.arange(1200)[:, None]
+    points = radii * directions / np.linalg.norm(directions, axis=1, keepdims=True)
+    tree, [work] = solve(points, "average", LocalTeam(1))
+    oracles.assert_same_as_scipy(points, tree, "average")
+    assert work < 10 * len(points) ** 2
+
+
 @each_method
 def test_input_is_left_alone_in_any_layout(method):
     points = oracles.untied_points("blobs", 300, 3, seed=0)

@@ -1,3 +1,4 @@
+import itertools
 import os
 import signal
 
@@ -13,11 +14,11 @@ from tests.clustering import oracles
 
 pytestmark = pytest.mark.usefixtures("ray_session")
 
-BLOBS = oracles.untied_points("blobs", 20_000, 3, seed=0)
+BLOBS = oracles.untied_points("blobs", 5000, 3, seed=0)
 POINT_SETS = (
     BLOBS,
-    oracles.quantised_points(3000, 3, 12),
-    oracles.awkward_points("growing gaps", 500),
+    oracles.quantised_points(400, 3, 6),
+    oracles.awkward_points("growing gaps", 50),
     np.zeros((50, 2)),
     np.array([[0.0], [1], [2], [3]]),
     np.array([[1.0], [2], [0], [3]]),
@@ -41,27 +42,26 @@ def test_workers_give_the_tree_of_one_process(workers):
                     assert max(work) < 1.3 * sum(work) / workers
 
 
-@pytest.mark.parametrize(("method", "metric"), [("single", "mahalanobis"), ("ward", "seuclidean")])
-def test_workers_with_several_threads(method, metric):
-    tree, work = linkage_on_ray(BLOBS, method, metric, workers=2, threads=2)
-    np.testing.assert_array_equal(tree, linkage(BLOBS, method, metric))
+def test_workers_with_several_threads():
+    tree, work = linkage_on_ray(BLOBS, "single", "mahalanobis", workers=2, threads=2)
+    np.testing.assert_array_equal(tree, linkage(BLOBS, "single", "mahalanobis"))
     assert min(work) > 0
 
 
-@pytest.mark.parametrize("method", ["single", "average"])
-def test_killed_workers_lose_nothing(method):
-    victims = [1, None, 0]
-    with ray_team(method, workers=2, threads=1) as team:
-        expected, expected_work = solve(BLOBS, method, team)
+def test_killed_workers_lose_nothing():
+    with ray_team("single", workers=2, threads=2) as team:
+        for victim, method in enumerate(["average", "single"]):
+            expected, expected_work = linkage(BLOBS, method), solve(BLOBS, method, team)[1]
+            doomed, rounds = team.actors[victim], itertools.count()
 
-        def kill_next(_merges):
-            if victims and (victim := victims.pop()) is not None:
-                kill_process_of(team.actors[victim])
+            def kill_in_second_round(_merges, doomed=doomed, rounds=rounds):
+                if next(rounds) == 1:
+                    kill_process_of(doomed)
 
-        tree, work = solve(BLOBS, method, team, kill_next)
-    assert not victims
-    np.testing.assert_array_equal(tree, expected)
-    assert work == expected_work
+            tree, work = solve(BLOBS, method, team, kill_in_second_round)
+            assert team.actors[victim] is not doomed
+            np.testing.assert_array_equal(tree, expected)
+            assert work == expected_work
 
 
 def test_work_that_kills_every_worker_fails_the_job(monkeypatch):

@@ -125,7 +125,7 @@ def merge_by_table(clusters: Clusters, layout: Layout, blocks: dict[int, np.ndar
     rows = np.where(np.arange(slots) < count, np.arange(slots), _NONE)
     factors = np.ones(slots) if layout.rule == COMPLETE else 1 / clusters.sizes[layout.live]
     table, chain = Table(pooled, rows, np.arange(count), factors), new_chain(slots)
-    for start, stop in steps(slots - 1):
+    for start, stop in steps(slots - 1, len(layout.points.columns)):
         _follow_chains(clusters, layout, table, chain, stop - start)
     return int(layout.points.evaluations[0])
 

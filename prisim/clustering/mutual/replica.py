@@ -33,6 +33,7 @@ class Replica:
 
     def __init__(self, points: np.ndarray, copies: np.ndarray, rule: int, share: Share) -> None:
         self._clusters = singletons(points, copies, rule)
+        self._width = points.shape[1]
         self._live = np.arange(len(points), dtype=np.int32)
         total = len(self._clusters.sizes)
         self._known = merging.Neighbours(np.full(total, merging.UNKNOWN, np.int32), np.empty(total))
@@ -62,7 +63,7 @@ class Replica:
             slots = stale[chosen[chosen < len(stale)]]
             nearest, squares = np.empty(len(slots), np.int32), np.empty(len(slots))
             stack = index.tree.new_stack()
-            for start, stop in steps(len(slots)):
+            for start, stop in steps(len(slots), self._width):
                 answers = nearest[start:stop], squares[start:stop]
                 find_nearest(self._clusters, index, slots[start:stop], answers, scratch, stack)
             return Findings(self._live[slots], self._live[nearest], squares)
@@ -82,7 +83,7 @@ class Replica:
         index, chain = build_index(self._clusters, self._live), merging.new_chain(len(self._live))
         answer, scratch = (np.empty(1, np.int32), np.empty(1)), new_scratch(self._clusters)
         workspace = answer, scratch, index.tree.new_stack()
-        for start, stop in steps(len(self._live) // 2):
+        for start, stop in steps(len(self._live) // 2, self._width):
             merging.follow_chains(self._clusters, index, chain, stop - start, budget, workspace)
         self._scratches[0].evaluations[0] += scratch.evaluations[0]
         self._live = self._live[self._live != VACANT]

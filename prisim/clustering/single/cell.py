@@ -29,7 +29,7 @@ class Cell:
 
     def __init__(self, region: np.ndarray) -> None:
         self.evaluations = 0
-        self._region = region
+        self._region, self._width = region, region.shape[1]
         self._arrivals: list[tuple[np.ndarray, np.ndarray]] = []
         self._probes = np.empty(0, np.int32)
 
@@ -64,7 +64,7 @@ class Cell:
     def _index_points(self) -> Edges:
         """Build the tree and the neighbour lists. Returns the edges between duplicates."""
         rows = np.concatenate([rows for _, rows in self._arrivals])
-        columns = empty_columns(len(rows), self._region.shape[1])
+        columns = empty_columns(len(rows), self._width)
         np.concatenate([part for part, _ in self._arrivals], axis=1, out=columns[:, : len(rows)])
         self._arrivals.clear()
         self._tree, _, edges = collapse_duplicates(columns, rows)
@@ -85,13 +85,13 @@ class Cell:
     def _finish_exits(self, exits: np.ndarray, wanted: np.ndarray) -> None:
         scratch = self._empty_queries(WIDTH), np.empty(WIDTH, np.int32), self._stack
         searches.label_nodes(self._tree, self._labels)
-        for span in steps(len(self._tree.ids)):
+        for span in steps(len(self._tree.ids), self._width):
             self.evaluations += boruvka.search_for_exits(
                 self._tree, self._labels, self._outlook, exits, wanted, span, scratch
             )
 
     def _empty_queries(self, count: int) -> Queries:
-        columns = empty_columns(count, self._region.shape[1])
+        columns = empty_columns(count, self._width)
         padded = columns.shape[1]
         return Queries(columns, np.zeros(padded), np.zeros(padded), np.empty(count, np.int32))
 
@@ -123,7 +123,7 @@ class Cell:
         queries = self._empty_queries(count)
         queries.columns[:, :count] = probes.columns
         queries.labels[:count], queries.squares[:count] = probes.labels, limits
-        for span in steps(count):
+        for span in steps(count, self._width):
             self.evaluations += searches.find_outsiders(
                 self._tree, self._labels, queries, span, self._stack
             )

@@ -46,7 +46,8 @@ def list_neighbours(tree: KdTree) -> tuple[np.ndarray, np.ndarray, int]:
     """
     lists = np.empty((len(tree.ids), NEIGHBOURS), np.int32), np.empty(len(tree.ids))
     stack, keys = tree.new_stack(), np.empty((NEIGHBOURS, WIDTH))
-    counts = [_list_neighbours(tree, homes, lists, stack, keys) for homes in steps(len(tree.nodes))]
+    spans = steps(len(tree.nodes), len(tree.columns))
+    counts = [_list_neighbours(tree, homes, lists, stack, keys) for homes in spans]
     return *lists, sum(counts)
 
 
