@@ -29,7 +29,9 @@ class StorageError(JobError):
 def _bucket(name: str) -> fs.FileSystem:
     # Credentials come from the environment: keys given here would be pickled to workers.
     region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
-    return fs.FileSystem.from_uri(S3 + name + (f"?region={region}" if region else ""))[0]
+    # A delayed open lets a small file go in one request, where a multipart upload takes three.
+    options = "?allow_delayed_open=true" + (f"&region={region}" if region else "")
+    return fs.FileSystem.from_uri(S3 + name + options)[0]
 
 
 @dataclass(frozen=True)

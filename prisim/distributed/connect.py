@@ -139,4 +139,5 @@ def _logging_to(scratch: Path, logs: Location | None) -> Iterator[None]:
         if logs:
             # Failing to keep the logs must not hide why the job failed.
             with suppress(StorageError):
-                logs.write(b"".join(f"== {f.name}\n".encode() + f.read_bytes() for f in files))
+                parts = [f"== {file.name}\n".encode() + file.read_bytes() for file in files]
+                logs.write(b"".join([logs.read() if logs.exists() else b"", *parts]))

@@ -37,7 +37,8 @@ class Cluster:
                 "The token goes in RAY_AUTH_TOKEN."
             )
         self.address = address
-        logging.getLogger("ray").setLevel(logging.ERROR)
+        for handler in logging.getLogger("ray").handlers:
+            handler.setLevel(logging.ERROR)
         # Ray would let RAY_ADDRESS overrule the address that the user gave.
         with self._reaching(), environment({"RAY_API_SERVER_ADDRESS": address}):
             self._client = JobSubmissionClient(address)
@@ -59,17 +60,21 @@ class Cluster:
         command = ["python", "-m", "prisim", "run", SPEC_FILE, *(["--out", out] if out else [])]
         storage = os.environ.get("PRISIM_STORAGE")
         with tempfile.TemporaryDirectory() as folder, self._reaching():
-            Path(folder, SPEC_FILE).write_text(yaml.safe_dump(spec, sort_keys=False))
+            # Apart from the spec, so that unchanged code keeps its compiled kernels between jobs.
+            working_dir, modules = Path(folder, "job"), Path(folder, "code")
+            working_dir.mkdir()
+            (working_dir / SPEC_FILE).write_text(yaml.safe_dump(spec, sort_keys=False))
             for code in code_to_ship():
                 if code.is_dir():
                     skipped = shutil.ignore_patterns("__pycache__", ".*")
-                    shutil.copytree(code, Path(folder, code.name), ignore=skipped)
+                    shutil.copytree(code, modules / code.name, ignore=skipped)
                 else:
-                    shutil.copy(code, folder)
+                    shutil.copy(code, working_dir)
             return self._client.submit_job(
                 entrypoint=shlex.join(command),
                 runtime_env={
-                    "working_dir": folder,
+                    "working_dir": str(working_dir),
+                    "py_modules": [str(package) for package in modules.iterdir()],
                     "env_vars": {"PRISIM_STORAGE": storage} if storage else {},
                 },
             )

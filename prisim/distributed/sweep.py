@@ -18,6 +18,7 @@ from prisim.classifiers.replica import Replica
 from prisim.classifiers.search import Asha
 from prisim.classifiers.training import TrainingTask
 from prisim.data.storage import Location, StorageError
+from prisim.distributed.isolation import environment
 from prisim.distributed.resources import Placement, concurrent_trials
 from prisim.distributed.train import in_background, train_in_worker, train_on_group
 from prisim.distributed.worker import prepare_worker
@@ -148,7 +149,9 @@ def _tune(
     )
     try:
         # Tune returns normally when trials have failed.
-        errors = tuner.fit().errors
+        # Its newer console output ignores `verbose`.
+        with environment({"RAY_AIR_NEW_OUTPUT": "0"}):
+            errors = tuner.fit().errors
     finally:
         with suppress(StorageError):
             (scratch / name).remove()

@@ -1,5 +1,6 @@
 """A run folder: the resolved spec, where it ran, and what it produced."""
 
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -62,6 +63,8 @@ class Run:
             except BaseException as error:
                 with suppress(StorageError):
                     run.update(status="failed" if isinstance(error, Exception) else "interrupted")
+                    # Nobody can add --debug to a run that failed in the night.
+                    (folder / "logs" / "error.log").write(traceback.format_exc().encode())
                 raise
             folder.remove_abandoned_files()
             run.update(status="done", finished=now())

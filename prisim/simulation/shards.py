@@ -10,6 +10,8 @@ from prisim.data.dataset import Dataset, Manifest, Shard
 from prisim.data.storage import Location, StorageError
 from prisim.simulation.recipe import Recipe
 
+RAY_WORTH_SHARDS = 64  # one process writes fewer sooner than Ray starts
+
 
 @dataclass(frozen=True, eq=False)
 class Task:

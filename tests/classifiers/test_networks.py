@@ -1,5 +1,7 @@
 """Our layers and trees against torch's and scikit-learn's."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import torch
@@ -41,7 +43,7 @@ def test_cnn_is_the_papers_architecture():
     widths = [tuple(m.weight.shape) for m in module.modules() if isinstance(m, nn.Conv2d)]
     dense = [tuple(m.weight.shape) for m in module.modules() if isinstance(m, nn.Linear)]
     filters = [1, 32, 32, 16, 16, 8, 8, 4, 4]
-    assert widths == [(out, into, 1, 3) for into, out in zip(filters, filters[1:], strict=False)]
+    assert widths == [(out, into, 1, 3) for into, out in pairwise(filters)]
     assert dense == [(256, 4000), (7, 256)]
     assert Cnn().features(Sequences.of([np.arange(1.0, 1001)]))[0, [0, -1]] == pytest.approx(
         [0.001, 1]

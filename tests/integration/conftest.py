@@ -29,10 +29,11 @@ def nodes(s3):
     assert "ray" not in sys.modules, "run these tests alone, with `make test-integration`"
     with tempfile.TemporaryDirectory(prefix="ray-", dir="/tmp", ignore_cleanup_errors=True) as home:
         variables = isolated_environment(Path(home)) | {
+            "RAY_TMPDIR": home,
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         }
         with environment(variables):
-            started = TwoNodes(home)
+            started = TwoNodes()
             try:
                 yield started
             finally:
@@ -43,9 +44,13 @@ class Submitted:
     def __init__(self, process, log, out):
         self.process, self.log, self.out = process, log, out
 
+    def _traceback(self):
+        file = self.out / "logs/error.log"
+        return bytes(file.read()).decode() if file.exists() else ""
+
     def finish(self, status=0):
         printed, _ = self.process.communicate(timeout=420)
-        assert self.process.returncode == status, self.log.read_text()
+        assert self.process.returncode == status, self.log.read_text() + self._traceback()
         return json.loads(printed or "null")
 
 

@@ -91,14 +91,13 @@ def s3_server(folder):
 class TwoNodes:
     """A Ray head and a second node, with one CPU each. Make it in an isolated environment."""
 
-    def __init__(self, scratch):
+    def __init__(self):
         from ray.cluster_utils import Cluster
 
         port, agent_port = free_ports(2)
         self.address = f"http://127.0.0.1:{port}"
         self._others = set(psutil.Process().children(recursive=True))
         head = {
-            "temp_dir": str(scratch),
             "include_dashboard": True,
             "dashboard_port": port,
             "dashboard_agent_listen_port": agent_port,
@@ -113,8 +112,10 @@ class TwoNodes:
         return {"num_cpus": 1, "object_store_memory": 300 * 2**20}
 
     def add_second(self):
+        [port] = free_ports(1)
+        # Its own copies of jobs' code: in a shared folder, each node would delete the other's.
         self.second = self.cluster.add_node(
-            **self._node(), dashboard_agent_listen_port=free_ports(1)[0]
+            **self._node(), dashboard_agent_listen_port=port, runtime_env_dir_name=f"code-{port}"
         )
 
     def processes(self, text=""):

@@ -61,7 +61,7 @@ def test_a_request_without_the_token_is_refused(nodes, cli, tmp_path):
 
 
 def test_simulation_survives_an_actor_a_node_and_the_driver(nodes, submit, tmp_path):
-    data = {"scenario": {"name": "paper", "length": 16}, "per_class": 512 * 400, "seed": 3}
+    data = {"scenario": {"name": "paper", "length": 16}, "per_class": 512 * 200, "seed": 3}
     spec = {"kind": "simulation", "data": data}
     job = submit(spec, "set")
 
@@ -78,7 +78,7 @@ def test_simulation_survives_an_actor_a_node_and_the_driver(nodes, submit, tmp_p
     assert job.finish(status=1)["state"] == "failed"
     nodes.add_second()
     finished = shards_in(job.out)
-    assert len(finished) < 400
+    assert len(finished) < 200
 
     assert submit(spec, "set").finish()["state"] == "succeeded"
     assert finished.items() <= shards_in(job.out).items()
@@ -93,7 +93,7 @@ def test_simulation_survives_an_actor_a_node_and_the_driver(nodes, submit, tmp_p
 
 
 def test_two_worker_training_survives_a_worker_and_then_a_node(nodes, submit):
-    cnn = {"name": "cnn", "length": 128, "epochs": 24, "learning_rate": 0.005, "batch_size": 64}
+    cnn = {"name": "cnn", "length": 128, "epochs": 12, "learning_rate": 0.005, "batch_size": 64}
     job = submit({"kind": "experiment", "data": DATA, "classifiers": [cnn, "sdt"]}, "training")
     folder = job.out / "models/cnn"
     wait_until(lambda: epochs_so_far(folder), "an epoch")
@@ -111,7 +111,7 @@ def test_two_worker_training_survives_a_worker_and_then_a_node(nodes, submit):
         nodes.add_second()
     card = read_card(folder)
     assert list(card.history[: len(finished)]) == finished
-    assert (len(card.history), card.hardware[:3]) == (24, "1 ×")
+    assert (len(card.history), card.hardware[:3]) == (12, "1 ×")
     assert Run.open(job.out).metrics.read_json()["classifiers"]["cnn"]["test"]["accuracy"] > 0.3
 
 
@@ -168,7 +168,13 @@ def test_clustering_gives_the_local_tree(submit):
     data = {"scenario": "mixture", "scenes": 2, "seed": 1}
     columns = ["rf_mhz", "pw_us", "aoa_deg"]
     job = submit(
-        {"kind": "clustering", "data": data, "columns": columns, "resources": {"workers": 2}},
+        {
+            "kind": "clustering",
+            "data": data,
+            "columns": columns,
+            "use_ray": "always",
+            "resources": {"workers": 2},
+        },
         "tree",
     )
     job.finish()

@@ -19,7 +19,7 @@ def test_a_full_disk_is_named_and_leaves_only_whole_files(tmp_path):
     (tmp_path / "disk").mkdir()
     script = """
         mount -t tmpfs -o size=25m tmpfs disk
-        "$0" -m prisim simulate --scenario field --per-class 3000 --out disk/set
+        "$0" -m prisim simulate --scenario field --per-class 3000 --workers 1 --out disk/set
         status=$?; cp -r disk/set left; exit $status
     """
     done = subprocess.run(
@@ -43,8 +43,8 @@ def test_unreachable_storage_is_named(s3, cli):
     assert not (s3 / "lost").exists()
 
 
-def test_a_folder_that_another_node_cannot_see_is_refused(nodes, submit, tmp_path):
-    # Each process has its own /proc/self, so this folder is the driver's working one alone.
-    job = submit({"kind": "simulation", "data": {"per_class": 9}}, "/proc/self/cwd/local")
-    job.finish(status=2)
-    assert "does not see" in job.log.read_text()
+def test_a_folder_that_another_node_cannot_see_is_refused(nodes, cli):
+    # Each process has its own /proc/self, so only the driver sees this folder.
+    options = ["--per-class", 9, "--address", nodes.cluster.gcs_address, "--out"]
+    assert "does not see" in cli("simulate", *options, "/proc/self/cwd/local", status=2).stderr
+    assert "rows: 63" in cli("simulate", *options, "shared").stdout
