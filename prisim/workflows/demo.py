@@ -2,9 +2,22 @@
 
 from pathlib import Path
 
+from prisim.data.storage import Location
 from prisim.workflows.catalogue import read_job
 from prisim.workflows.job import Result
 
+SPECS = Path(__file__).parent
+
 
 def run_demo(out: str | None) -> Result:
-    return read_job(Path(__file__).with_suffix(".yaml")).run(out)
+    """The experiment, and then a clustering run in its folder `clustering`."""
+    experiment = read_job(SPECS / "demo.yaml").run(out)
+    folder = Location.of(experiment["out"]) / "clustering"
+    clustering = read_job(SPECS / "demo_clustering.yaml").run(str(folder))
+    return experiment | {
+        "pulses_clustered": clustering["n_points"],
+        "n_clusters": clustering["n_clusters"],
+        "lambda": clustering["lambda"],
+        "v_measure": clustering["v_measure"],
+        "clustering_report": clustering["report"],
+    }
