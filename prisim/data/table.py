@@ -1,5 +1,6 @@
 """What every table offers, whatever its format: named columns, with every cell checked."""
 
+import hashlib
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -50,6 +51,15 @@ class Table(ABC):
     @abstractmethod
     def _cells(self, columns: list[str]) -> tuple[list[pl.Series], Place]:
         """The columns as they are stored, in the table's own row order."""
+
+    def sha256(self) -> str:
+        """A digest of the table's files, read a block at a time."""
+        digest = hashlib.sha256()
+        for file in self.files:
+            with file.reaching("read"), file.filesystem.open_input_file(file.path) as stream:
+                while block := stream.read(2**24):
+                    digest.update(block)
+        return digest.hexdigest()
 
     def find(self, name: str) -> str | None:
         """The column called `name`, in any letter case."""

@@ -24,7 +24,6 @@ from prisim.workflows.points_job import RAY_WORTH_S, PointsJob
 
 TREE = "tree.npy"
 RAY_WORTH_POINTS = 200_000
-FEW_COLUMNS = 6  # never wide enough to make the work quadratic
 QUICK_POINTS = 10_000  # too few for even quadratic work to be worth timing
 
 logger = logging.getLogger("prisim")
@@ -47,7 +46,7 @@ class ClusteringJob(PointsJob):
         if not isinstance(self.data, str):
             return "; quadratic work is timed before it starts" * (self.method == "average")
         selection = self.selection(input_place(self.data))
-        if self.method != "average" and len(selection.columns) <= FEW_COLUMNS:
+        if self.method != "average" and len(selection.columns) < cost.WIDE_COLUMNS:
             return ""
         seconds = self._quadratic_seconds(read_points(selection))
         return (
@@ -78,6 +77,14 @@ class ClusteringJob(PointsJob):
         if self.cut.automatic:
             advice = "" if groups.automatic.clear else " Choose with --clusters or --height."
             logger.info("%s%s", groups.automatic.verdict, advice)
+        elif self.cut.n_clusters:
+            tiny = np.count_nonzero(np.bincount(groups.labels) < groups.automatic.least_group)
+            if 2 * tiny >= self.cut.n_clusters and self.method != "ward":
+                logger.warning(
+                    "%d of the clusters are only a few stray points. "
+                    "The automatic cut and method ward are less swayed by strays.",
+                    tiny,
+                )
         self.write_report(run)
         del metrics["verdict"]
         return {"method": self.method, "metric": self.metric, **metrics, "report": str(run.report)}

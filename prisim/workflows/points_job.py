@@ -1,6 +1,5 @@
 """What the jobs that take points have in common: where the points come from."""
 
-import hashlib
 import logging
 from abc import abstractmethod
 from collections.abc import Callable
@@ -11,9 +10,8 @@ from pydantic import BeforeValidator, Field
 from prisim.clustering.spec import METRIC_NAMES, Metric
 from prisim.data.points import Points, Selection, read_points, select
 from prisim.data.storage import Location
-from prisim.errors import InputError
 from prisim.runs.places import input_place
-from prisim.runs.run import RECORD, Run, identity
+from prisim.runs.run import Run
 from prisim.simulation.recipe import Recipe
 from prisim.simulation.shards import write_datasets
 from prisim.workflows.job import Job, Result
@@ -65,14 +63,10 @@ class PointsJob(Job):
         place = input_place(self.data)
         return f"Read {place}: {self.selection(place).describe()}"
 
-    def folder(self, out: str | None) -> Location:
-        folder = super().folder(out)
-        if out or isinstance(self.data, Recipe):
-            return folder
-        # The same command on a file that has since changed is another run.
-        files = [file.info() for file in self.selection(input_place(self.data)).table.files]
-        stamp = repr([(file.path, file.size, file.mtime_ns) for file in files])
-        return Location(f"{folder}-{hashlib.sha256(stamp.encode()).hexdigest()[:6]}")
+    def inputs(self) -> dict[str, Any]:
+        if isinstance(self.data, Recipe):
+            return {}
+        return {self.data: self.selection(input_place(self.data)).table.sha256()}
 
     def run(self, out: str | None = None, address: str | None = None) -> Result:
         # No plan first: it may read the whole table, which `execute` checks in any case.
@@ -82,9 +76,8 @@ class PointsJob(Job):
     def execute(self, out: Location, address: str | None) -> Result:
         # A file is read before the folder is claimed, so that a bad one leaves nothing behind.
         loaded = self._load(input_place(self.data), out) if isinstance(self.data, str) else None
-        with Run.claim(out, self.plain()) as run:
-            points, digest = loaded or self._load(self._simulate(run, address), out)
-            run.update(points_sha256=digest)
+        with self.claim(out) as run:
+            points = loaded or self._load(self._simulate(run, address), out)
             return run.conclude(self.process(points, run, address))
 
     def _simulate(self, run: Run, address: str | None) -> Location:
@@ -98,7 +91,7 @@ class PointsJob(Job):
 
             return simulate_on_ray(recipes, actor_placement(self.resources))[0].folder
 
-    def _load(self, place: Location, out: Location) -> tuple[Points, str]:
+    def _load(self, place: Location, out: Location) -> Points:
         selection = self.selection(place)
         points = read_points(selection)
         logger.info("Read %s rows of %s.", f"{len(points.values):,}", selection.describe())
@@ -107,10 +100,5 @@ class PointsJob(Job):
                 "Distance is %s, since columns' units differ; metric euclidean keeps the units.",
                 METRIC_NAMES[self.metric],
             )
-        digest = hashlib.sha256(points.values.data).hexdigest()
-        earlier = Run.open(out).record if (out / RECORD).exists() else {"spec": {}}
-        same_job = identity(earlier["spec"]) == identity(self.plain())
-        if same_job and earlier.get("points_sha256", digest) != digest:
-            raise InputError(f"{place} has changed since the run in {out}. Choose an empty folder.")
         self.check(points, out)
-        return points, digest
+        return points

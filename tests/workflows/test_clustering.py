@@ -82,6 +82,13 @@ def test_a_chosen_cut_has_no_outliers(tmp_path, pulses, cut, count):
     assert hierarchy.fcluster(tree, result["cut_height"], "distance").max() == count
 
 
+def test_clusters_spent_on_strays_bring_a_warning(tmp_path, caplog):
+    points = np.r_[np.linspace(0, 1, 100), np.linspace(3, 4, 100), 50, 90]
+    pl.DataFrame({"x": points}).write_csv(tmp_path / "t.csv")
+    job(tmp_path / "t.csv", cut={"n_clusters": 3}).run(str(tmp_path / "out"))
+    assert "2 of the clusters are only a few stray points" in caplog.text
+
+
 def test_a_run_resumes_from_its_tree_unless_the_data_changed(tmp_path, pulses, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
@@ -95,7 +102,7 @@ def test_a_run_resumes_from_its_tree_unless_the_data_changed(tmp_path, pulses, m
 
     default_folder = job(file).folder(None)
     pulses.head(100).write_csv(file)
-    with pytest.raises(InputError, match="has changed"):
+    with pytest.raises(InputError, match=r"pulses\.csv changed"):
         job(file).run(out)
     assert json.loads((tmp_path / "out" / "run.json").read_text())["status"] == "done"
     assert job(file).folder(None) != default_folder
