@@ -33,6 +33,16 @@ PARCHAIN_CASES = {
 }
 
 
+RAY_CASES = (
+    ("single", 10**6),
+    ("single", 10**7),
+    ("average", 10**5),
+    ("average", 2 * 10**5),
+    ("complete", 10**6),
+    ("ward", 10**6),
+)
+
+
 def fastest(function: Callable[[], Any], repeats: int) -> tuple[float, Any]:
     times = []
     for _ in range(repeats):
@@ -154,12 +164,11 @@ def ray(options: argparse.Namespace) -> None:
     """One thread to a worker. The clock starts once the workers have loaded their kernels."""
     from prisim.distributed.connect import connected
 
-    sizes = {"single": 10**7, "complete": 10**6, "ward": 10**6, "average": 2 * 10**5}
     with connected():
         from prisim.distributed.linkage import ray_team
 
-        for method in options.methods:
-            for name, points in cases(options, sizes[method], 3):
+        for method, count in (case for case in RAY_CASES if case[0] in options.methods):
+            for name, points in cases(options, count, 3):
                 here, expected = fastest(partial(linkage, points, method), 2)
                 seconds = []
                 for workers in 1, 2:

@@ -1,6 +1,8 @@
 """Merges as edges between input rows: their total order, and the SciPy matrix that they make."""
 
+from collections import deque
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -8,14 +10,19 @@ import numpy as np
 from prisim.clustering.compiling import kernel, kernel_part
 from prisim.clustering.lanes import prefetch
 from prisim.clustering.sorting import sort_pairs
+from prisim.clustering.team import in_threads
 
 _ROW_MASK = (1 << 32) - 1
 _LOOK_AHEAD = 12
+_PIECE = 1 << 18
 
 
 class Edges(NamedTuple):
     lengths: np.ndarray  # (m,) float64; squared until the last step
     ends: np.ndarray  # (m,) int64: two rows in one number, which also breaks ties
+
+    def between(self, start: int, stop: int) -> "Edges":
+        return Edges(self.lengths[start:stop], self.ends[start:stop])
 
 
 @kernel_part
@@ -55,15 +62,27 @@ def sort_edges(edges: Edges) -> Edges:
     return Edges(*sort_pairs(*edges))
 
 
-def merge_sorted(runs: Sequence[Edges]) -> Edges:
-    """One sorted list from several, in O(m log runs). The shortest are merged first."""
-    runs = list(runs)
-    while len(runs) > 1:
-        runs.sort(key=lambda run: -len(run.ends))
-        a, b = runs.pop(), runs.pop()
-        runs.append(empty_edges(len(a.ends) + len(b.ends)))
-        _merge(a, b, runs[-1])
-    return runs[0]
+def merge_sorted(runs: Sequence[Edges], threads: int) -> Edges:
+    """One sorted list from several, in O(m log runs), a cache-sized range of lengths at a time."""
+    longest = max(runs, key=lambda run: len(run.ends))
+    total = sum(len(run.ends) for run in runs)
+    if len(longest.ends) == total:
+        return longest
+    step = max(1, _PIECE * len(longest.ends) // total)
+    pivots = np.append(longest.lengths[step::step], np.inf)
+    cuts = np.array([[0, *run.lengths.searchsorted(pivots)] for run in runs]).T
+    merged = empty_edges(total)
+
+    def merge_piece(starts: np.ndarray, stops: np.ndarray) -> None:
+        waiting = deque(map(Edges.between, runs, starts, stops))
+        while len(waiting) > 2:
+            a, b = waiting.popleft(), waiting.popleft()
+            waiting.append(empty_edges(len(a.ends) + len(b.ends)))
+            _merge(a, b, waiting[-1])
+        _merge(*waiting, merged.between(starts.sum(), stops.sum()))
+
+    in_threads(merge_piece, pairwise(cuts), threads)
+    return merged
 
 
 @kernel
@@ -86,10 +105,13 @@ def _merge(a: Edges, b: Edges, merged: Edges) -> None:
         merged.ends[i + j + step] = rest.ends[start + step]
 
 
-def linkage_matrix(edges: Edges) -> np.ndarray:
+def linkage_matrix(edges: Edges, threads: int) -> np.ndarray:
     """SciPy's (n - 1, 4) matrix from the n - 1 edges of a spanning tree, in merging order."""
     count = len(edges.ends) + 1
     matrix = np.empty((count - 1, 4))
+    # Heights go in first and in threads, because much of the cost is in touching fresh memory.
+    pieces = [slice(start, start + _PIECE) for start in range(0, count, _PIECE)]
+    in_threads(np.copyto, [(matrix[each, 2], edges.lengths[each]) for each in pieces], threads)
     _unite(edges, np.empty((count, 2), np.int32), matrix)
     return matrix
 
@@ -111,7 +133,6 @@ def _unite(edges: Edges, sets: np.ndarray, matrix: np.ndarray) -> None:
         size = -sets[a, 0] - sets[b, 0]
         matrix[edge, 0] = min(sets[a, 1], sets[b, 1])
         matrix[edge, 1] = max(sets[a, 1], sets[b, 1])
-        matrix[edge, 2] = edges.lengths[edge]
         matrix[edge, 3] = size
         larger = a if sets[a, 0] <= sets[b, 0] else b
         sets[a + b - larger, 0] = larger

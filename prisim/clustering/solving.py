@@ -40,7 +40,7 @@ def solve(
     work = team.dismiss()
     if np.isinf(edges.lengths[-1]):
         raise InputError("The points are too far apart for float64 to hold the heights. Rescale.")
-    return linkage_matrix(edges), work
+    return linkage_matrix(edges, team.own_threads), work
 
 
 @cache

@@ -24,6 +24,7 @@ class Team(Protocol):
 
     workers: int
     threads: int  # of each worker
+    own_threads: int  # for what the caller does itself, between calls
 
     def create(self, factory: Callable[..., Any], arguments: Arguments) -> None:
         """Replace the members by one for each tuple, spread evenly over the workers."""
@@ -77,7 +78,7 @@ class LocalTeam:
     workers = 1
 
     def __init__(self, threads: int) -> None:
-        self.threads = threads
+        self.threads = self.own_threads = threads
         self._members: list[Any] = []
 
     def create(self, factory: Callable[..., Any], arguments: Arguments) -> None:

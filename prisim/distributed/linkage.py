@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from prisim.clustering.linkage import prepare, solve_aloud
 from prisim.clustering.solving import warm_up
-from prisim.clustering.team import Arguments, LocalTeam
+from prisim.clustering.team import Arguments, LocalTeam, available_cores
 from prisim.distributed.actors import MAX_DEATHS, compiling
 from prisim.distributed.resources import live_machines, possible_machines, room_for
 from prisim.errors import InputError, JobError
@@ -83,6 +83,7 @@ class RayTeam:
 
     def __init__(self, workers: int, threads: int) -> None:
         self.workers, self.threads = workers, threads
+        self.own_threads = available_cores()
         self.actors: list[Any] = []
         self._journals: list[list[tuple[Any, ...]]] = [[] for _ in range(workers)]
 

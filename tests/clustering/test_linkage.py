@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from prisim.clustering import edges
 from prisim.clustering.linkage import METHODS, linkage
 from prisim.clustering.metrics import METRICS, embed
 from prisim.clustering.mutual import distance_table
@@ -92,9 +93,13 @@ def test_single_linkage_breaks_ties_by_lowest_rows():
 
 def test_points_and_edges_can_travel_in_many_pieces(monkeypatch):
     monkeypatch.setattr(spanning_tree, "_PIECE", 100)
+    monkeypatch.setattr(spanning_tree, "_LEAST_PART", 1)
+    monkeypatch.setattr(edges, "_PIECE", 50)
     points = oracles.untied_points("blobs", 1000, 3, seed=0)
     points = points[points[:, 0].argsort()]  # most pieces then hold nothing for most cells
     oracles.assert_same_as_scipy(points, solve(points, "single", LocalTeam(3))[0], "single")
+    tied = oracles.quantised_points(200, 2, 15)
+    oracles.assert_merges_closest_pairs(tied, solve(tied, "single", LocalTeam(3))[0], "single")
 
 
 @pytest.mark.parametrize("method", ["complete", "average"])

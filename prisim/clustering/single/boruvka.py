@@ -144,7 +144,7 @@ def contract(exits: np.ndarray, accepted: np.ndarray) -> tuple[np.ndarray, Edges
     """Join components along the accepted exits: each one's new label, and the edges used."""
     renamed, edges = np.empty(len(exits), np.int32), empty_edges(len(exits))
     used = _contract(exits, accepted, np.arange(len(exits), dtype=np.int32), renamed, edges)
-    return renamed, Edges(edges.lengths[:used], edges.ends[:used])
+    return renamed, edges.between(0, used)
 
 
 @kernel

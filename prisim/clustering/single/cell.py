@@ -33,8 +33,9 @@ class Cell:
         self._arrivals: list[tuple[np.ndarray, np.ndarray]] = []
         self._probes = np.empty(0, np.int32)
 
-    def receive(self, points: np.ndarray, rows: np.ndarray) -> None:
-        self._arrivals.append((points.T, rows))
+    def receive(self, *parts: tuple[np.ndarray, np.ndarray]) -> None:
+        """Take in more (points, rows)."""
+        self._arrivals += parts
 
     def join_inside(self) -> tuple[int, int]:
         """Find edges that no point beyond the walls can displace: (components left, edges)."""
@@ -65,7 +66,7 @@ class Cell:
         """Build the tree and the neighbour lists. Returns the edges between duplicates."""
         rows = np.concatenate([rows for _, rows in self._arrivals])
         columns = empty_columns(len(rows), self._width)
-        np.concatenate([part for part, _ in self._arrivals], axis=1, out=columns[:, : len(rows)])
+        np.concatenate([part.T for part, _ in self._arrivals], axis=1, out=columns[:, : len(rows)])
         self._arrivals.clear()
         self._tree, _, edges = collapse_duplicates(columns, rows)
         count = len(self._tree.ids)
@@ -138,4 +139,4 @@ class Cell:
 
     def inner_edges(self, start: int, stop: int) -> Edges:
         """A slice of the edges that `join_inside` found, which are sorted."""
-        return Edges(self._edges.lengths[start:stop], self._edges.ends[start:stop])
+        return self._edges.between(start, stop)

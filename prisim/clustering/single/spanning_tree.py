@@ -21,10 +21,11 @@ from prisim.clustering.single import boruvka
 from prisim.clustering.single.cell import Cell, Probes
 from prisim.clustering.single.partition import plan_partition, split_rows
 from prisim.clustering.sorting import sort_pairs
-from prisim.clustering.team import Team
+from prisim.clustering.team import Team, in_threads
 
 # Points and edges travel in pieces of about this many values, to suit a small object store.
 _PIECE = 1 << 22
+_LEAST_PART = 1 << 16  # points worth a thread
 
 # (stride, reach): a few scouts go first and look twice as far as they need to. What they find
 # tightens the bounds, and what they rule out clears most of the points between them.
@@ -47,7 +48,7 @@ def spanning_edges(
     advance(sum(inner_counts))
     components = sum(counts)
     renamings = np.split(np.arange(components, dtype=np.int32), np.cumsum(counts)[:-1])
-    shared = []
+    shared = [empty_edges(0)]
     while components > 1:
         exits = boruvka.no_exits(components)
         for offers in team.call(Cell.shortest_exits, [(each, components) for each in renamings]):
@@ -60,7 +61,7 @@ def spanning_edges(
         shared.append(edges)
         advance(len(edges.ends))
     runs = _collect(team, inner_counts)
-    return merge_sorted([*runs, sort_edges(join_edges(shared))] if shared else runs)
+    return merge_sorted([sort_edges(join_edges(shared)), *runs], team.own_threads)
 
 
 def _hand_out(points: np.ndarray, scale: float, team: Team) -> np.ndarray:
@@ -68,8 +69,14 @@ def _hand_out(points: np.ndarray, scale: float, team: Team) -> np.ndarray:
     plan = plan_partition(points, scale, team.workers * team.threads)
     team.create(Cell, [(region,) for region in plan.regions])
     step = max(1, _PIECE // points.shape[1])
+    part = max(_LEAST_PART, step // team.own_threads + 1)
     for start in range(0, len(points), step):
-        team.call(Cell.receive, split_rows(points[start : start + step], start, scale, plan))
+        stop = min(start + step, len(points))
+        parts = [
+            (points[at : min(at + part, stop)], at, scale, plan) for at in range(start, stop, part)
+        ]
+        by_part = in_threads(split_rows, parts, team.own_threads)
+        team.call(Cell.receive, list(zip(*by_part, strict=True)))
     return plan.regions
 
 
