@@ -3,17 +3,15 @@
 import time
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 
 from prisim.classifiers.examples import Batch, Examples
-from prisim.classifiers.hardware import autocast, half_precision
+from prisim.classifiers.hardware import half_precision
 from prisim.classifiers.interface import Classifier, Fitted, Network
 from prisim.classifiers.loop import GoOn, score, train_network
 from prisim.classifiers.model import CARD, Card, Epoch, save_model
 from prisim.classifiers.replica import Replica
 from prisim.data.dataset import Dataset
-from prisim.data.sequences import Sequences
 from prisim.data.storage import Location
 from prisim.errors import InputError
 from prisim.evaluation.classes import Classes
@@ -56,15 +54,6 @@ def require_divisible(classifier: Classifier, rows: int, workers: int) -> None:
             f"{classifier.key}: batches of {min(classifier.batch_size, rows)} are too small for "
             f"{workers} workers. Raise batch_size, or lower resources.train_workers."
         )
-
-
-def compile_kernels(classifier: Classifier) -> None:
-    """Use each of the classifier's compiled functions once, on made-up sequences."""
-    rows = np.arange(1, 257).reshape(2, -1)
-    features = torch.from_numpy(classifier.features(Sequences.of(list(rows))))
-    if isinstance(classifier, Network):
-        with autocast(features.device, classifier.mixed_precision):
-            classifier.build(2)(features).sum().backward()
 
 
 def train(task: TrainingTask, replica: Replica = ALONE) -> None:

@@ -1,12 +1,12 @@
 """A stored data set: Parquet shards, and the manifest that vouches for them."""
 
-import hashlib
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
+from xxhash import xxh3_128_hexdigest
 
 from prisim.data import parquet
 from prisim.data.formats import read_versioned, write_versioned
@@ -23,7 +23,7 @@ SHARD_NAME = re.compile(r"part-(\d{6})-([0-9a-f]{16})\.parquet")
 class Shard(Spec):
     file: str
     rows: int
-    sha256: str
+    xxh128: str
     modulations: dict[str, int]
     """Rows of each modulation; empty for pulse descriptor words."""
 
@@ -34,31 +34,31 @@ class Manifest(Spec):
     shards: tuple[Shard, ...]
 
 
-def _describe(index: int, content: pa.Buffer, table: pa.Table) -> Shard:
-    sha256 = hashlib.sha256(content).hexdigest()
+def _describe(index: int, content: memoryview | pa.Buffer, table: pa.Table) -> Shard:
+    checksum = xxh3_128_hexdigest(content)
     labelled = "modulation" in table.column_names
     counts = table["modulation"].value_counts().to_pylist() if labelled else []
     return Shard(
-        file=f"part-{index:06d}-{sha256[:16]}.parquet",
+        file=f"part-{index:06d}-{checksum[:16]}.parquet",
         rows=table.num_rows,
-        sha256=sha256,
+        xxh128=checksum,
         modulations={count["values"]: count["counts"] for count in counts},
     )
 
 
 def write_shard(folder: Location, index: int, table: pa.Table) -> Shard:
     """Store one shard. Writing it twice gives the same file."""
-    # Noisy floats barely compress, and the checksum catches what a power cut loses.
-    content = parquet.encode(table, compression="none")
+    # Noisy floats barely compress.
+    content = parquet.encode(table, compress=False)
     shard = _describe(index, content, table)
-    (folder / shard.file).write(content, durable=False)
+    (folder / shard.file).write(content)
     return shard
 
 
 def intact_shard(file: Location, index: int) -> Shard | None:
     """Describe a stored shard, unless it is damaged."""
     content = file.read()
-    if hashlib.sha256(content).hexdigest()[:16] not in file.name:
+    if xxh3_128_hexdigest(content)[:16] not in file.name:
         return None
     return _describe(index, content, parquet.decode(content, ["modulation"]))
 
@@ -130,7 +130,7 @@ class Dataset:
     def _checked(self, shard: Shard) -> pa.Buffer:
         file = self.folder / shard.file
         content = file.read()
-        if hashlib.sha256(content).hexdigest() != shard.sha256:
+        if xxh3_128_hexdigest(content) != shard.xxh128:
             raise InputError(
                 f"{file} is damaged: its checksum differs from the manifest's. "
                 "Run its simulation again to repair it."

@@ -1,18 +1,26 @@
 """Tables as Parquet bytes."""
 
+import io
+from typing import Any
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+ROW_GROUP_BYTES = 2 * 2**20
 
-def encode(table: pa.Table, compression: str = "zstd") -> pa.Buffer:
-    sink = pa.BufferOutputStream()
-    # Dictionaries and statistics help only on scalar columns, and cost most on long lists.
-    scalars = [field.name for field in table.schema if not pa.types.is_list(field.type)]
-    words = [field.name for field in table.schema if pa.types.is_string(field.type)]
-    pq.write_table(
-        table, sink, compression=compression, use_dictionary=words, write_statistics=scalars
+
+def encode(table: pa.Table, *, compress: bool = True) -> memoryview:
+    # Polars writes long lists twice as fast as PyArrow. Readers, such as training, do not load it.
+    import polars as pl
+
+    sink = io.BytesIO()
+    compression: Any = "zstd" if compress else "uncompressed"
+    # Several row groups, each of which fits the processor's cache.
+    rows = max(1, table.num_rows * ROW_GROUP_BYTES // max(table.nbytes, ROW_GROUP_BYTES))
+    pl.DataFrame(table).write_parquet(
+        sink, compression=compression, statistics=False, row_group_size=rows
     )
-    return sink.getvalue()
+    return sink.getbuffer()
 
 
 def decode(content: pa.Buffer, columns: list[str] | None = None) -> pa.Table:

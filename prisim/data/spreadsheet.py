@@ -4,11 +4,8 @@ import polars as pl
 
 
 def as_csv(table: pl.DataFrame) -> bytes:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    formula = r"^([=+\-@\t\r])"
-    names = pl.Series(table.columns).str.replace(formula, "'$1")
-    columns = [
-        column.str.replace(formula, "'$1") if column.dtype == pl.String else column
-        for column in table.get_columns()
-    ]
-    return pl.DataFrame(dict(zip(names, columns, strict=True))).write_csv().encode()
+    """An apostrophe keeps a spreadsheet from running text such as =1+1."""
+    text = pl.col(pl.String)
+    formula = text.str.contains(r"^\s*[=+\-@]") & text.cast(pl.Float64, strict=False).is_null()
+    safe = table.with_columns(pl.when(formula).then("'" + text).otherwise(text).name.keep())
+    return safe.write_csv().encode()

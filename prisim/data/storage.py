@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import time
 import uuid
 from collections.abc import Iterator
@@ -126,8 +127,8 @@ class Location:
         except ValueError as error:
             raise InputError(f"{self} is damaged: {error}.") from None
 
-    def write(self, content: bytes | memoryview | pa.Buffer, *, durable: bool = True) -> None:
-        """Replace the file in one step. `durable` waits for the disk, to outlast a power cut."""
+    def write(self, content: bytes | memoryview | pa.Buffer) -> None:
+        """Replace the file in one step. It is on the disk before it has its name."""
         with self.reaching("write"):
             if not self.is_local:
                 # An S3 object appears only when its upload completes.
@@ -140,9 +141,11 @@ class Location:
             try:
                 with partial.open("wb") as file:
                     file.write(content)
-                    if durable:
-                        file.flush()
-                        os.fsync(file.fileno())
+                    file.flush()
+                    os.fsync(file.fileno())
+                    if sys.platform == "linux":
+                        # Reusing a few pages of the cache is quicker than filling all of memory.
+                        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
                 partial.replace(target)
             finally:
                 partial.unlink(missing_ok=True)

@@ -1,15 +1,13 @@
 """Mapping a function over Ray actors, any of which may die."""
 
 import os
-import tempfile
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import ray
-from filelock import FileLock
 
+from prisim.distributed.numba_cache import compiling
 from prisim.distributed.resources import Placement
 from prisim.errors import JobError
 from prisim.progress import progress
@@ -21,24 +19,17 @@ Item = TypeVar("Item", bound=Hashable)
 Result = TypeVar("Result")
 
 
-def compiling() -> FileLock:
-    """Hold this during a first call: processes that write Numba's cache together can crash."""
-    return FileLock(Path(tempfile.gettempdir(), f"prisim-compiling-{os.getuid()}.lock"))
-
-
 class Worker:
     def __init__(self, function: Callable[[Any], Any]) -> None:
+        # Ray limits OpenMP's threads to the actor's CPUs, but not Polars's.
+        os.environ.setdefault("POLARS_MAX_THREADS", os.environ.get("OMP_NUM_THREADS", "1"))
         self._function = function
-        self._warm = False
 
     def ready(self) -> None:
         """Returns once the actor is placed."""
 
     def call(self, item: Any) -> Any:
-        if self._warm:
-            return self._function(item)
         with compiling():
-            self._warm = True
             return self._function(item)
 
 

@@ -1,6 +1,7 @@
 """The training loop on a group of Ray Train workers."""
 
 import logging
+import os
 import threading
 import uuid
 from collections.abc import Callable, Sequence
@@ -15,9 +16,9 @@ from ray.train.v2.api.config import FailureConfig
 
 from prisim.classifiers.checkpoint import epochs_so_far
 from prisim.classifiers.replica import Replica
-from prisim.classifiers.training import TrainingTask, compile_kernels, train
+from prisim.classifiers.training import TrainingTask, train
 from prisim.data.storage import Location, StorageError
-from prisim.distributed.actors import compiling
+from prisim.distributed.numba_cache import compiling
 from prisim.distributed.resources import Placement, training_placement
 from prisim.distributed.train_backend import Rendezvous
 from prisim.distributed.worker import prepare_worker
@@ -31,10 +32,9 @@ logger = logging.getLogger("prisim")
 
 
 def train_in_worker(tasks: Sequence[TrainingTask], replica: Replica) -> None:
-    for task in tasks:
-        with compiling():
-            compile_kernels(task.classifier)
-        train(task, replica)
+    with compiling():
+        for task in tasks:
+            train(task, replica)
 
 
 def run_group(work: Callable[[Replica], object], placement: Placement, scratch: Location) -> None:
@@ -44,6 +44,8 @@ def run_group(work: Callable[[Replica], object], placement: Placement, scratch: 
         context = ray.train.get_context()
         work(Replica(context.get_world_rank(), context.get_world_size(), prepare_worker(placement)))
 
+    # It would be one more process to start, and we resume after a lost node in any case.
+    os.environ.setdefault("RAY_TRAIN_ENABLE_PREEMPTION_WATCHER", "0")
     name = f".ray-train-{uuid.uuid4().hex}"
     trainer = ray.train.torch.TorchTrainer(
         on_worker,

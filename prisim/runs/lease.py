@@ -27,9 +27,9 @@ def exclusive(folder: Location) -> Iterator[None]:
     def beat() -> None:
         while not released.wait(HEARTBEAT_S):
             with suppress(StorageError):
-                ours.write(uuid.uuid4().bytes, durable=False)
+                ours.write(uuid.uuid4().bytes)
 
-    ours.write(b"", durable=False)
+    ours.write(b"")
     heart = threading.Thread(target=beat, daemon=True)
     heart.start()
     try:

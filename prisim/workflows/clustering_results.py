@@ -11,6 +11,7 @@ from prisim.clustering.outline import outline
 from prisim.clustering.scores import agreement
 from prisim.data import parquet
 from prisim.data.points import Points
+from prisim.data.spreadsheet import as_csv
 from prisim.report.clustering import FIGURES, SAMPLE
 from prisim.runs.run import Run
 
@@ -33,7 +34,7 @@ def store_results(run: Run, points: Points, tree: np.ndarray, groups: Groups) ->
     if points.truth is not None and not (counts := _count_pairs(points.truth, groups)).is_empty():
         scores = agreement(*(counts[name].to_numpy() for name in ("truth", "cluster", "rows")))
         summary = summary.join(_main_labels(counts), "cluster", how="left", maintain_order="left")
-    (run.folder / "groups.csv").write(_for_spreadsheets(summary).write_csv().encode())
+    (run.folder / "groups.csv").write(as_csv(summary))
     _store_figure_data(run, points, tree, groups, summary)
 
     area = groups.automatic.area
@@ -113,13 +114,6 @@ def _main_labels(counts: pl.DataFrame) -> pl.DataFrame:
         main_label=pl.col("label").get(pl.col("rows").arg_max()),
         main_label_share=pl.max("rows") / pl.sum("rows"),
     )
-
-
-def _for_spreadsheets(table: pl.DataFrame) -> pl.DataFrame:
-    """An apostrophe keeps a spreadsheet from running a label such as =1+1."""
-    text = pl.col(pl.String)
-    formula = text.str.contains(r"^\s*[=+\-@]") & text.cast(pl.Float64, strict=False).is_null()
-    return table.with_columns(pl.when(formula).then("'" + text).otherwise(text).name.keep())
 
 
 def _store_figure_data(

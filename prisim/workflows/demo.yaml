@@ -9,7 +9,7 @@ data:
   band_per_class: 200
   length_per_class: 100
 classifiers:
-  - {name: cnn, epochs: 8, learning_rate: 0.005, schedule: one_cycle}
+  - {name: cnn, epochs: 7, learning_rate: 0.005, schedule: one_cycle}
   - {name: tnn, epochs: 6}
   - {name: ifnn, epochs: 4}
   - sdt

@@ -1,10 +1,8 @@
 """A user's labelled file as a job's data: checked, split, and stored as shards."""
 
-import hashlib
 from typing import Any, ClassVar, Self
 
 import polars as pl
-import pyarrow as pa
 from pydantic import Field, model_validator
 
 from prisim.classifiers.interface import Classifier
@@ -46,10 +44,7 @@ class LabelledFile(Spec):
         return self
 
     def _sha256(self) -> str:
-        digest = hashlib.sha256()
-        for file in open_table(input_place(self.file), expected=["modulation"]).files:
-            digest.update(file.read())
-        return digest.hexdigest()
+        return open_table(input_place(self.file), expected=["modulation"]).sha256()
 
     def inputs(self) -> dict[str, Any]:
         return {self.file: self._sha256()}
@@ -106,12 +101,6 @@ def _store(rows: pl.DataFrame, folder: Location, recipe: dict[str, Any]) -> Data
     recipe = recipe | {"lengths": [int(lengths.min()), int(lengths.max())]}
     dataset.stored_shards(folder, recipe)
     dataset.begin(folder, recipe)
-    types = {"recording": pa.string(), "modulation": pa.string(), "pri_us": pa.list_(pa.float32())}
-    shards = []
-    for index, part in enumerate(rows.iter_slices(SHARD_INTERVALS // int(lengths.max()))):
-        table = part.to_arrow()
-        schema = pa.schema(
-            [(field.name, types.get(field.name, field.type)) for field in table.schema]
-        )
-        shards.append(dataset.write_shard(folder, index, table.cast(schema)))
+    parts = rows.iter_slices(SHARD_INTERVALS // int(lengths.max()))
+    shards = [dataset.write_shard(folder, n, part.to_arrow()) for n, part in enumerate(parts)]
     return dataset.finish(folder, Manifest(recipe=recipe, shards=tuple(shards)))

@@ -13,12 +13,11 @@ from prisim.data.storage import Location
 from prisim.runs.places import input_place
 from prisim.runs.run import Run
 from prisim.simulation.recipe import Recipe
-from prisim.simulation.shards import write_datasets
+from prisim.simulation.shards import RAY_WORTH_SHARDS, write_datasets
 from prisim.workflows.job import Job, Result
 
 # Less work than this is done before Ray and its workers would have started.
 RAY_WORTH_S = 15
-RAY_WORTH_SHARDS = 30
 
 logger = logging.getLogger("prisim")
 
