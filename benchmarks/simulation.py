@@ -27,15 +27,16 @@ def rate(work, sequences):
     return sequences / min(seconds[1:])
 
 
-def peak_memory(until, peaks):
+def peak_memory(workers, until, peaks):
     """Sample the summed resident memory of the actors and of this process."""
+    watched = {psutil.Process()}
     while not until.wait(0.25):
-        total = psutil.Process().memory_info().rss
-        for process in psutil.Process().children(recursive=True):
-            with suppress(psutil.Error):
-                if "ray::Worker" in " ".join(process.cmdline()):
-                    total += process.memory_info().rss
-        peaks.append(total)
+        with suppress(psutil.Error):
+            # Searching for the actors is slow enough to show in the timing, so it stops.
+            if len(watched) <= workers:
+                children = psutil.Process().children(recursive=True)
+                watched |= {child for child in children if child.name().startswith("ray::Worker")}
+            peaks.append(sum(process.memory_info().rss for process in watched))
 
 
 def to_parquet(per_class, workers, parent):
@@ -44,7 +45,7 @@ def to_parquet(per_class, workers, parent):
     from prisim.distributed.simulate import simulate_on_ray
 
     done, peaks = threading.Event(), []
-    threading.Thread(target=peak_memory, args=(done, peaks)).start()
+    threading.Thread(target=peak_memory, args=(workers, done, peaks)).start()
     with tempfile.TemporaryDirectory(dir=parent) as folder:
         started = time.perf_counter()
         simulate_on_ray({Location.of(folder): Recipe(per_class=per_class)}, Placement(workers, 1))

@@ -13,5 +13,6 @@ from prisim.simulation.shards import write_datasets
 
 def simulate_on_ray(recipes: Mapping[Location, Recipe], placement: Placement) -> list[Dataset]:
     return write_datasets(
-        recipes, partial(map_on_actors, placement=placement, description="Simulating shards")
+        recipes,
+        partial(map_on_actors, placement=placement, description="Simulating batches of shards"),
     )

@@ -14,6 +14,8 @@ from prisim.simulation.patterns import RAMP, SINE, STEPS
 
 Record = Any  # one element of a PATTERN or IMPAIRMENT array
 
+SINE_BLOCK = 64
+
 kernel = njit(cache=True, nogil=True, error_model="numpy")
 
 
@@ -83,12 +85,20 @@ def _fill_ramp(pattern: Record, intervals: np.ndarray) -> None:
 
 @kernel
 def _fill_sine(pattern: Record, intervals: np.ndarray) -> None:
-    # Turning a phasor is several times cheaper than a sine for each pulse.
-    turn = np.exp(2j * math.pi / pattern.period_pulses)
-    phasor = pattern.mean_pri_us * pattern.amplitude * np.exp(2j * math.pi * pattern.phase)
-    for pulse in range(len(intervals)):
-        intervals[pulse] = pattern.mean_pri_us + phasor.imag
+    # sin(a + b) = sin a cos b + cos a sin b turns one short table into every block, and vectorises.
+    step = 2 * math.pi / pattern.period_pulses
+    sines, cosines = np.empty(SINE_BLOCK), np.empty(SINE_BLOCK)
+    phasor, turn = 1 + 0j, np.exp(1j * step)
+    for pulse in range(SINE_BLOCK):
+        sines[pulse], cosines[pulse] = phasor.imag, phasor.real
         phasor *= turn
+    mean_us = pattern.mean_pri_us
+    start = mean_us * pattern.amplitude * np.exp(2j * math.pi * pattern.phase)
+    for first in range(0, len(intervals), SINE_BLOCK):
+        block = intervals[first : first + SINE_BLOCK]
+        for pulse in range(len(block)):
+            block[pulse] = mean_us + start.imag * cosines[pulse] + start.real * sines[pulse]
+        start *= phasor
 
 
 @kernel
@@ -165,9 +175,9 @@ def _mix_in_spurious(
     span = length
     while span > 1:
         half = np.uint64(span // 2)
+        probes = genuine[span // 2 - 1 :]
         for index in range(count):
-            probe = earlier[index] + half
-            earlier[index] += half * (genuine[probe - np.uint64(1)] <= spurious[index])
+            earlier[index] += half if probes[earlier[index]] <= spurious[index] else np.uint64(0)
         span -= span // 2
     is_genuine = np.ones(length + count, np.uint8)
     for index in range(count):

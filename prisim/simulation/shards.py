@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from prisim.data.dataset import Dataset, Manifest, Shard
 from prisim.data.storage import Location, StorageError
 from prisim.simulation.recipe import Recipe
 
+MAX_BATCH = 8
 RAY_WORTH_SHARDS = 64  # one process writes fewer sooner than Ray starts
 
 
@@ -22,16 +24,35 @@ class Task:
     """The file that may already hold the shard."""
 
 
-Mapper = Callable[[Callable[[Task], Shard], Sequence[Task]], Mapping[Task, Shard]]
+Batch = tuple[Task, ...]
+Mapper = Callable[[Callable[[Batch], list[Shard]], Sequence[Batch]], Mapping[Batch, list[Shard]]]
 
 
-def _in_turn(function: Callable[[Task], Shard], tasks: Sequence[Task]) -> dict[Task, Shard]:
-    return {task: function(task) for task in tasks}
+def _in_turn(
+    function: Callable[[Batch], list[Shard]], batches: Sequence[Batch]
+) -> dict[Batch, list[Shard]]:
+    return {batch: function(batch) for batch in batches}
 
 
-def ensure_shard(task: Task) -> Shard:
+def _ensure_shard(task: Task) -> Shard:
     intact = task.stored and dataset.intact_shard(task.folder / task.stored, task.index)
     return intact or dataset.write_shard(task.folder, task.index, task.recipe.shard(task.index))
+
+
+def ensure_shards(batch: Batch) -> list[Shard]:
+    # Two at a time, so that one is simulated while the other waits for storage.
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(_ensure_shard, batch))
+
+
+def _batched(tasks: list[Task]) -> list[Batch]:
+    """Batches shrink towards the end, so that the workers finish together."""
+    batches, start = [], 0
+    while start < len(tasks):
+        size = min(MAX_BATCH, 1 + (len(tasks) - start) // 8)
+        batches.append(tuple(tasks[start : start + size]))
+        start += size
+    return batches
 
 
 def require_room(folder: Location, size: float) -> None:
@@ -53,7 +74,8 @@ def write_datasets(recipes: Mapping[Location, Recipe], mapper: Mapper = _in_turn
         require_room(folder, recipe.least_bytes * (1 - len(stored) / recipe.shard_count))
         dataset.begin(folder, recipe.plain())
         tasks[folder] = [Task(recipe, folder, i, stored.get(i)) for i in range(recipe.shard_count)]
-    shards = mapper(ensure_shard, [task for each in tasks.values() for task in each])
+    done = mapper(ensure_shards, _batched([task for each in tasks.values() for task in each]))
+    shards = {task: shard for batch in done for task, shard in zip(batch, done[batch], strict=True)}
     return [
         dataset.finish(
             folder, Manifest(recipe=recipe.plain(), shards=tuple(shards[t] for t in tasks[folder]))
