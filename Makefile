@@ -34,7 +34,7 @@ bench: setup
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	$(BIN)/python -m benchmarks.simulation
 	$(BIN)/python -m benchmarks.training
-	$(BIN)/python -m benchmarks.linkage
+	$(BIN)/python -m benchmarks.linkage single small
 
 gpu: setup
 	$(BIN)/python -c 'import sys, torch; sys.exit(0 if torch.cuda.is_available() else "torch finds no GPU")'

@@ -45,7 +45,7 @@ def to_parquet(per_class, workers, parent):
     from prisim.distributed.simulate import simulate_on_ray
 
     done, peaks = threading.Event(), []
-    threading.Thread(target=peak_memory, args=(workers, done, peaks)).start()
+    threading.Thread(target=peak_memory, args=(workers, done, peaks), daemon=True).start()
     with tempfile.TemporaryDirectory(dir=parent) as folder:
         started = time.perf_counter()
         simulate_on_ray({Location.of(folder): Recipe(per_class=per_class)}, Placement(workers, 1))

@@ -34,7 +34,7 @@ class Manifest(Spec):
     shards: tuple[Shard, ...]
 
 
-def _describe(index: int, content: memoryview | pa.Buffer, table: pa.Table) -> Shard:
+def _describe(index: int, content: pa.Buffer, table: pa.Table) -> Shard:
     checksum = xxh3_128_hexdigest(content)
     labelled = "modulation" in table.column_names
     counts = table["modulation"].value_counts().to_pylist() if labelled else []

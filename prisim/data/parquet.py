@@ -1,6 +1,5 @@
 """Tables as Parquet bytes."""
 
-import io
 from typing import Any
 
 import pyarrow as pa
@@ -9,18 +8,19 @@ import pyarrow.parquet as pq
 ROW_GROUP_BYTES = 2 * 2**20
 
 
-def encode(table: pa.Table, *, compress: bool = True) -> memoryview:
+def encode(table: pa.Table, *, compress: bool = True) -> pa.Buffer:
     # Polars writes long lists twice as fast as PyArrow. Readers, such as training, do not load it.
     import polars as pl
 
-    sink = io.BytesIO()
+    # From Arrow's pool, which reuses its pages.
+    sink = pa.BufferOutputStream()
     compression: Any = "zstd" if compress else "uncompressed"
     # Several row groups, each of which fits the processor's cache.
     rows = max(1, table.num_rows * ROW_GROUP_BYTES // max(table.nbytes, ROW_GROUP_BYTES))
     pl.DataFrame(table).write_parquet(
         sink, compression=compression, statistics=False, row_group_size=rows
     )
-    return sink.getbuffer()
+    return sink.getvalue()
 
 
 def decode(content: pa.Buffer, columns: list[str] | None = None) -> pa.Table:

@@ -3,24 +3,20 @@
 import os
 import tempfile
 from contextlib import AbstractContextManager
-from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
 from numba.core import event
 
+_LOCK = FileLock(Path(tempfile.gettempdir(), f"prisim-compiling-{os.getuid()}.lock"))
+
 
 class _TakingTurns(event.Listener):
     def on_start(self, _: event.Event) -> None:
-        _lock().acquire()
+        _LOCK.acquire()
 
     def on_end(self, _: event.Event) -> None:
-        _lock().release()
-
-
-@cache
-def _lock() -> FileLock:
-    return FileLock(Path(tempfile.gettempdir(), f"prisim-compiling-{os.getuid()}.lock"))
+        _LOCK.release()
 
 
 def compiling() -> AbstractContextManager[None]:
