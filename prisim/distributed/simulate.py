@@ -8,11 +8,11 @@ from prisim.data.storage import Location
 from prisim.distributed.actors import map_on_actors
 from prisim.distributed.resources import Placement
 from prisim.simulation.recipe import Recipe
-from prisim.simulation.shards import write_datasets
+from prisim.simulation.shards import PROGRESS_LABEL, write_datasets
 
 
 def simulate_on_ray(recipes: Mapping[Location, Recipe], placement: Placement) -> list[Dataset]:
     return write_datasets(
         recipes,
-        partial(map_on_actors, placement=placement, description="Simulating batches of shards"),
+        partial(map_on_actors, placement=placement, description=PROGRESS_LABEL),
     )

@@ -24,7 +24,10 @@ def scenario_fields(given: Any) -> Any:
         name = given["name"]
         if name in BUILT_IN or Path(name).suffix in (".yaml", ".yml"):
             changes = {key: value for key, value in given.items() if key != "name"}
-            return _merged(scenario_fields(name), changes)
+            base = scenario_fields(name)
+            # So that no report passes it off as the original.
+            renamed = {"name": f"{base.get('name', 'custom')} (changed)"} if changes else {}
+            return _merged(base, changes | renamed)
     return given
 
 

@@ -9,9 +9,11 @@ from pathlib import Path
 from prisim.data import dataset
 from prisim.data.dataset import Dataset, Manifest, Shard
 from prisim.data.storage import Location, StorageError
+from prisim.progress import progress
 from prisim.simulation.recipe import Recipe
 
 MAX_BATCH = 8
+PROGRESS_LABEL = "Simulating batches of shards"
 RAY_WORTH_SHARDS = 64  # one process writes fewer sooner than Ray starts
 
 
@@ -31,7 +33,12 @@ Mapper = Callable[[Callable[[Batch], list[Shard]], Sequence[Batch]], Mapping[Bat
 def _in_turn(
     function: Callable[[Batch], list[Shard]], batches: Sequence[Batch]
 ) -> dict[Batch, list[Shard]]:
-    return {batch: function(batch) for batch in batches}
+    done = {}
+    with progress(PROGRESS_LABEL, len(batches)) as advance:
+        for batch in batches:
+            done[batch] = function(batch)
+            advance(1)
+    return done
 
 
 def _ensure_shard(task: Task) -> Shard:
