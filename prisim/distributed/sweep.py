@@ -125,7 +125,7 @@ def _tune(
     # A trial that drives a group holds no CPU: it would be the one that its workers wait for.
     alone = {"CPU": placement.cpus, "GPU": placement.gpus}
     resources = tune.PlacementGroupFactory([alone if placement.workers == 1 else {"memory": 2**20}])
-    name = f".ray-tune-{uuid.uuid4().hex}"
+    records = scratch / ".ray-tune"
     tuner = tune.Tuner(
         tune.with_resources(
             tune.with_parameters(Trial, tasks=tasks, placement=placement), resources
@@ -139,8 +139,8 @@ def _tune(
             reuse_actors=True,
         ),
         run_config=tune.RunConfig(
-            name=name,
-            storage_path=scratch.path,
+            name=uuid.uuid4().hex,
+            storage_path=records.path,
             storage_filesystem=scratch.filesystem,
             checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             failure_config=tune.FailureConfig(max_failures=MAX_TRIAL_FAILURES),
@@ -154,7 +154,7 @@ def _tune(
             errors = tuner.fit().errors
     finally:
         with suppress(StorageError):
-            (scratch / name).remove()
+            records.remove()
     for error in errors:
         cause = error.cause if isinstance(error, ray.exceptions.RayTaskError) else error
         if isinstance(cause, InputError | JobError):

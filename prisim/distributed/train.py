@@ -46,7 +46,8 @@ def run_group(work: Callable[[Replica], object], placement: Placement, scratch: 
 
     # It would be one more process to start, and we resume after a lost node in any case.
     os.environ.setdefault("RAY_TRAIN_ENABLE_PREEMPTION_WATCHER", "0")
-    name = f".ray-train-{uuid.uuid4().hex}"
+    # Ray's own records. Removing the whole folder also clears what a killed driver left.
+    records = scratch / ".ray-train"
     trainer = ray.train.torch.TorchTrainer(
         on_worker,
         torch_config=Rendezvous(),
@@ -56,8 +57,8 @@ def run_group(work: Callable[[Replica], object], placement: Placement, scratch: 
             resources_per_worker={"CPU": placement.cpus} | ({"GPU": 1} if placement.gpus else {}),
         ),
         run_config=ray.train.RunConfig(
-            name=name,
-            storage_path=scratch.path,
+            name=uuid.uuid4().hex,
+            storage_path=records.path,
             storage_filesystem=scratch.filesystem,
             # Ray's own retries would ask for the same machines for ever, though some are gone.
             failure_config=FailureConfig(max_failures=0, controller_failure_limit=0),
@@ -72,7 +73,7 @@ def run_group(work: Callable[[Replica], object], placement: Placement, scratch: 
         raise
     finally:
         with suppress(StorageError):
-            (scratch / name).remove()
+            records.remove()
 
 
 def train_on_group(

@@ -128,6 +128,7 @@ def test_a_sweep_resumes_without_repeating_trials(nodes, submit):
 
     submit(spec, "sweep").finish()
     assert finished == {trial: read_card(trial) for trial in finished}
+    assert not (job.out / ".ray-tune").exists()
     sweep = Run.open(job.out).metrics.read_json()["sweep"]
     assert sweep["trials"][sweep["winner"]]["values"]["learning_rate"] > 1e-3
     assert "stopped" in {trial["ending"] for trial in sweep["trials"]}
@@ -234,8 +235,9 @@ def test_no_secret_reaches_a_log_or_a_stored_file(nodes, s3):
         for job in client.list_jobs()
         if job.submission_id
     ]
+    contents = [text.encode() for text in texts]
     for info in s3.filesystem.get_file_info(FileSelector(s3.path, recursive=True)):
-        if info.extension in ("json", "html", "log", "csv"):
-            texts.append(bytes(Location(f"s3://{info.path}").read()).decode())
-    assert len(texts) > 20
-    assert not any(secret in text for text in texts for secret in secrets)
+        if info.is_file and not info.base_name.startswith("part-"):
+            contents.append(bytes(Location(f"s3://{info.path}").read()))
+    assert len(contents) > 20
+    assert not any(secret.encode() in content for content in contents for secret in secrets)
