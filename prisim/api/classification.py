@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from prisim.api.models import best_model_in
+from prisim.api.roughening import learnt_from_noise, looks_clean, roughened
 from prisim.classifiers.model import Model
 from prisim.data.sequences import Sequences
 from prisim.data.storage import Location
@@ -37,7 +38,7 @@ def classify_named(sequences: Mapping[str, Any], model: str | os.PathLike[str]) 
     rows = [_intervals(name, values, shortest) for name, values in sequences.items()]
     names = list(opened.card.classes)
     totals = np.zeros((len(rows), len(names)))
-    for owners, windows in _batches(rows, longest):
+    for owners, windows in _batches(rows, longest, learnt_from_noise(opened.card.trained_on)):
         np.add.at(totals, owners, opened.probabilities(Sequences.of(windows)))
     probabilities = totals / totals.sum(axis=1, keepdims=True)
     return pl.DataFrame(
@@ -77,7 +78,9 @@ def _intervals(name: str, values: Any, shortest: int) -> np.ndarray:
     return row
 
 
-def _batches(rows: list[np.ndarray], longest: int) -> Iterator[tuple[list[int], list[np.ndarray]]]:
+def _batches(
+    rows: list[np.ndarray], longest: int, roughen: bool
+) -> Iterator[tuple[list[int], list[np.ndarray]]]:
     """Windows no longer than those the model learnt from, and the row that each came from."""
     owners: list[int] = []
     windows: list[np.ndarray] = []
@@ -85,8 +88,10 @@ def _batches(rows: list[np.ndarray], longest: int) -> Iterator[tuple[list[int], 
         for start in range(0, len(row), longest):
             # The last window reaches back, to be as long as the others.
             start = max(0, min(start, len(row) - longest))
-            owners.append(owner)
-            windows.append(row[start : start + longest])
+            window = row[start : start + longest]
+            views = roughened(window) if roughen and looks_clean(window) else [window]
+            owners += [owner] * len(views)
+            windows += views
             if len(windows) * longest >= INTERVALS_AT_ONCE:
                 yield owners, windows
                 owners, windows = [], []

@@ -4,6 +4,10 @@ import numpy as np
 import pytest
 
 import prisim
+from prisim.classifiers.model import read_card
+from prisim.classifiers.tnn import Tnn
+from prisim.classifiers.training import TrainingTask, train
+from prisim.data.storage import Location
 
 
 @pytest.fixture(scope="module")
@@ -61,3 +65,13 @@ def test_the_command_gives_the_functions_answer(cli, small_model, clean, tmp_pat
     expected = prisim.classify(list(clean.values()), small_model).to_dicts()
     assert [row.pop("sequence") for row in printed] == list(clean)
     assert printed == [pytest.approx(row, abs=0.01) for row in expected]
+
+
+def test_flawless_recordings_do_as_well_as_the_noisy_ones_that_were_learnt(sets, tmp_path):
+    train(TrainingTask(Tnn(length=256, epochs=8), *sets, Location.of(tmp_path)))
+    flawless = {"missing_rate": 0, "spurious_rate": 0}
+    scenario = {"name": "paper", "length": 256, "impairments": flawless}
+    rows = prisim.simulate(scenario, per_class=100, seed=1).to_pydict()
+    answers = prisim.classify(rows["pri_us"], tmp_path)
+    accuracy = np.mean(answers["modulation"].to_numpy() == rows["modulation"])
+    assert accuracy > read_card(Location.of(tmp_path)).best.validation_accuracy - 0.05
