@@ -26,7 +26,7 @@ def looks_clean(pri_us: np.ndarray) -> bool:
     """Spurious pulses leave slivers of intervals, and losses leave a peak that few come near."""
     slivers = np.count_nonzero(pri_us < 0.05 * pri_us.mean())
     near_peak = np.count_nonzero(pri_us > 0.9 * pri_us.max())
-    return slivers < 0.004 * len(pri_us) or near_peak > 0.03 * len(pri_us)
+    return bool(slivers < 0.004 * len(pri_us) or near_peak > 0.03 * len(pri_us))
 
 
 def roughened(pri_us: np.ndarray) -> list[np.ndarray]:
