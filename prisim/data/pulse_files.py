@@ -2,10 +2,12 @@
 
 import logging
 import os
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from prisim.data.pulse_layout import BY_NAME, PulseLayout
 from prisim.data.storage import Location
 from prisim.data.tables import open_table
 
@@ -17,7 +19,48 @@ FINEST_VARIATION = 1e-3
 logger = logging.getLogger("prisim")
 
 
-def read_sequences(path: str | os.PathLike[str] | Location) -> dict[str, np.ndarray]:
+@dataclass(frozen=True)
+class PulseFile:
+    location: Location
+    pulses: pl.DataFrame
+    """In time order, as float64: `toa_us`, and any of `rf_mhz`, `pw_us`, `aoa_deg`, `amplitude_db`.
+
+    A column whose unit the file does not give keeps its values, as `rf`, `pw`, `aoa` or
+    `amplitude`. Work that does not depend on scale, such as sorting by `rf` and `pw`, can use it.
+    """
+    file_rows: np.ndarray
+    """The file's own row of each pulse, from 0."""
+    labels: np.ndarray | None
+    """Each pulse's known emitter, in the order of `pulses`: integers, or text."""
+    time_step_us: float = 0.0
+    """The step between the floats that the file holds its times in: see `too_coarse`."""
+    notices: tuple[str, ...] = ()
+    """What the reader logged, for a report to repeat."""
+
+
+def too_coarse(pri_us: np.ndarray, time_step_us: float) -> bool:
+    """Whether rounding the times to this step may have hidden or forged one emitter's pattern."""
+    return bool(time_step_us > 2 * FINEST_VARIATION * np.median(pri_us))
+
+
+def read_pulse_file(
+    path: str | os.PathLike[str] | Location, layout: PulseLayout = BY_NAME
+) -> PulseFile:
+    """The file's one recording. A file of several is refused, unless `layout` picks one."""
+    table = open_table(path, expected=[TIME])
+    names = [
+        name for name in (TIME, "rf_mhz", "pw_us", "aoa_deg", "amplitude_db") if table.find(name)
+    ]
+    known = [name for name in ("emitter", "label") if table.find(name)][:1]
+    rows = table.read([TIME, *names[1:]], optional=known)
+    order = np.argsort(rows[TIME].to_numpy(), kind="stable")
+    labels = rows[known[0]].to_numpy()[order] if known else None
+    return PulseFile(table.location, rows.select(names).cast(pl.Float64)[order], order, labels)
+
+
+def read_sequences(
+    path: str | os.PathLike[str] | Location, layout: PulseLayout = BY_NAME
+) -> dict[str, np.ndarray]:
     """The intervals (µs, float64) between the arrival times in the `toa_us` column.
 
     There is an entry for each `sequence_id`, in order of first appearance. Without that column
