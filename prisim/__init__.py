@@ -6,21 +6,37 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from prisim.api.classification import classify
     from prisim.api.datasets import load, simulate
+    from prisim.api.estimation import estimate
+    from prisim.api.pulses import read_pulses
+    from prisim.api.sorting import sort_pulses
     from prisim.api.torch_dataset import ShardDataset
     from prisim.clustering.cut import cut
     from prisim.clustering.linkage import linkage
 
 __version__ = "0.1.0"
-__all__ = ["ShardDataset", "classify", "cut", "linkage", "load", "simulate"]
+__all__ = [
+    "ShardDataset",
+    "classify",
+    "cut",
+    "estimate",
+    "linkage",
+    "load",
+    "read_pulses",
+    "simulate",
+    "sort_pulses",
+]
 
 # Loaded on first use, so that `import prisim` costs nothing.
 _MODULES = {
     "ShardDataset": "prisim.api.torch_dataset",
     "classify": "prisim.api.classification",
     "cut": "prisim.clustering.cut",
+    "estimate": "prisim.api.estimation",
     "linkage": "prisim.clustering.linkage",
     "load": "prisim.api.datasets",
+    "read_pulses": "prisim.api.pulses",
     "simulate": "prisim.api.datasets",
+    "sort_pulses": "prisim.api.sorting",
 }
 
 

@@ -7,93 +7,73 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from prisim.api.models import best_model_in
-from prisim.api.roughening import learnt_from_noise, looks_clean, roughened
+from prisim.api.intervals import checked
+from prisim.api.models import open_model
+from prisim.api.roughening import looks_clean, relies_on_noise, roughened
 from prisim.classifiers.model import Model
 from prisim.data.sequences import Sequences
-from prisim.data.storage import Location
-from prisim.errors import InputError
 
-# An interval this many times the usual long one is a pause between sweeps, not a PRI.
-PAUSE_RATIO = 100
-INTERVALS_AT_ONCE = 2**22
+INTERVALS_AT_ONCE = 2**21
+
+ModelPath = str | os.PathLike[str] | None
 
 
-def classify(sequences: Any, model: str | os.PathLike[str] | None = None) -> pl.DataFrame:
+def classify(sequences: Any, model: ModelPath = None) -> pl.DataFrame:
     """One row per sequence: `modulation`, `confidence`, `intervals`, and `p_…` for each class.
 
     `sequences` holds intervals in µs: a 2-D array, or a list of 1-D arrays of any lengths.
-    `model` is a run, whose best model is taken, or one model's folder.
+    `model` is a run, whose best model is taken, or one model's folder. Default: the shipped prinet.
     """
-    if model is None:
-        raise InputError("Give model=, a run folder; `prisim demo` or `prisim train` makes one.")
-    if isinstance(sequences, str | bytes | Mapping) or not hasattr(sequences, "__len__"):
-        raise InputError("sequences must be a 2-D array, or a list of 1-D arrays, of intervals.")
-    return classify_named({f"Sequence {i}": row for i, row in enumerate(sequences)}, model)
+    return classify_rows(sequences, model)[0]
 
 
-def classify_named(sequences: Mapping[str, Any], model: str | os.PathLike[str]) -> pl.DataFrame:
-    opened = Model.open(best_model_in(Location.of(model)))
-    shortest, longest = opened.card.lengths
-    rows = [_intervals(name, values, shortest) for name, values in sequences.items()]
+def classify_named(sequences: Mapping[str, Any], model: ModelPath = None) -> pl.DataFrame:
+    return classify(sequences, model)
+
+
+def classify_rows(sequences: Any, model: ModelPath = None) -> tuple[pl.DataFrame, Sequences]:
+    """What `classify` returns, and the sequences that it judged: checked, and without pauses."""
+    opened = open_model(model)
+    rows = checked(sequences, opened.card.lengths[0])
+    probabilities = _probabilities(opened, rows)
     names = list(opened.card.classes)
-    totals = np.zeros((len(rows), len(names)))
-    for owners, windows in _batches(rows, longest, learnt_from_noise(opened.card.trained_on)):
-        np.add.at(totals, owners, opened.probabilities(Sequences.of(windows)))
-    probabilities = totals / totals.sum(axis=1, keepdims=True)
-    return pl.DataFrame(
-        {
-            "modulation": pl.Series(names).gather(probabilities.argmax(axis=1)),
-            "confidence": probabilities.max(axis=1),
-            "intervals": pl.Series(list(map(len, rows)), dtype=pl.Int64),
-            **{f"p_{name}": probabilities[:, column] for column, name in enumerate(names)},
-        }
-    )
+    answers = {
+        "modulation": pl.Series(names).gather(probabilities.argmax(axis=1)),
+        "confidence": probabilities.max(axis=1),
+        "intervals": rows.lengths,
+        **{f"p_{name}": probabilities[:, column] for column, name in enumerate(names)},
+    }
+    return pl.DataFrame(answers), rows
 
 
-def _intervals(name: str, values: Any, shortest: int) -> np.ndarray:
-    """The sequence as float32, checked, and without its pauses."""
-    try:
-        with np.errstate(over="ignore"):
-            row = np.asarray(values, dtype=np.float32)
-    except (TypeError, ValueError):
-        raise InputError(f"{name} holds something other than numbers.") from None
-    if row.ndim != 1:
-        raise InputError(f"{name} is not a 1-D array of intervals. Pass one sequence as [pri_us].")
-    if len(row):
-        low, high = row.min(), row.max()
-        if not 0 <= low <= high < np.inf:
-            place = np.flatnonzero(~np.isfinite(row) | (row < 0))[0]
-            raise InputError(f"{name}: interval {place} is {row[place]}, which is no duration.")
-        if high == 0:
-            raise InputError(f"{name}: all of its pulses have the same time.")
-        if high > PAUSE_RATIO * low and np.count_nonzero(row > high / PAUSE_RATIO) < len(row) / 20:
-            row = row[row <= PAUSE_RATIO * np.quantile(row[row > 0], 0.95, method="lower")]
-    # Pauses count, or a recording of just the right length would be refused for having one.
-    if len(values) < shortest:
-        raise InputError(
-            f"{name} has {len(values):,} intervals, too few to classify: this model learnt from "
-            f"{shortest:,} or more. Record for longer, or train on scenario `field`."
-        )
-    return row
+def _probabilities(model: Model, rows: Sequences) -> np.ndarray:
+    """The mean over each sequence's windows."""
+    totals = np.zeros((len(rows.lengths), len(model.card.classes)))
+    for owners, windows in _windows(rows, model.card.lengths[1]):
+        if relies_on_noise(model.card):
+            owners, windows = _with_noise(owners, windows)
+        np.add.at(totals, owners, model.probabilities(windows))
+    return totals / totals.sum(axis=1, keepdims=True)
 
 
-def _batches(
-    rows: list[np.ndarray], longest: int, roughen: bool
-) -> Iterator[tuple[list[int], list[np.ndarray]]]:
-    """Windows no longer than those the model learnt from, and the row that each came from."""
-    owners: list[int] = []
-    windows: list[np.ndarray] = []
-    for owner, row in enumerate(rows):
-        for start in range(0, len(row), longest):
-            # The last window reaches back, to be as long as the others.
-            start = max(0, min(start, len(row) - longest))
-            window = row[start : start + longest]
-            views = roughened(window) if roughen and looks_clean(window) else [window]
-            owners += [owner] * len(views)
-            windows += views
-            if len(windows) * longest >= INTERVALS_AT_ONCE:
-                yield owners, windows
-                owners, windows = [], []
-    if windows:
-        yield owners, windows
+def _windows(rows: Sequences, longest: int) -> Iterator[tuple[np.ndarray, Sequences]]:
+    """Batches of windows no longer than those the model learnt from, and the row of each."""
+    counts = -(-rows.lengths // longest)
+    owners = np.repeat(np.arange(len(counts)), counts)
+    places = np.arange(len(owners)) - np.repeat(np.cumsum(counts) - counts, counts)
+    stops = np.minimum(rows.offsets[owners] + (places + 1) * longest, rows.offsets[owners + 1])
+    # The last window reaches back, to be as long as the others.
+    starts = np.maximum(rows.offsets[owners], stops - longest)
+    step = max(1, INTERVALS_AT_ONCE // longest)
+    for first in range(0, len(owners), step):
+        batch = slice(first, first + step)
+        yield owners[batch], rows.slices(starts[batch], stops[batch])
+
+
+def _with_noise(owners: np.ndarray, windows: Sequences) -> tuple[np.ndarray, Sequences]:
+    views = [
+        roughened(window) if looks_clean(window) else [window]
+        for window in np.split(windows.pri_us, windows.offsets[1:-1])
+    ]
+    repeated = np.repeat(owners, [len(each) for each in views])
+    return repeated, Sequences.of([view for each in views for view in each])

@@ -1,10 +1,16 @@
 """Which models a place that the user names stands for."""
 
-from prisim.classifiers.model import CARD, Card, read_card
+import os
+from functools import cache
+from importlib.resources import files
+
+from prisim.classifiers.model import CARD, Card, Model, read_card
 from prisim.data.storage import Location
 from prisim.errors import InputError
 from prisim.runs.run import RECORD, Run
 from prisim.runs.series import Series
+
+SHIPPED = Location.of(str(files("prisim.classifiers.prinet") / "shipped"))
 
 
 def models_in(place: Location) -> dict[Location, Card]:
@@ -26,3 +32,12 @@ def best_model_in(place: Location) -> Location:
     """Of the models with the most classes, the best on validation data."""
     cards = models_in(place)
     return max(cards, key=lambda folder: (len(cards[folder].classes), cards[folder].best.merit))
+
+
+def open_model(place: str | os.PathLike[str] | None) -> Model:
+    return _shipped_model() if place is None else Model.open(best_model_in(Location.of(place)))
+
+
+@cache
+def _shipped_model() -> Model:
+    return Model.open(SHIPPED)

@@ -4,18 +4,19 @@ Nearly every training sequence has both lost and spurious pulses, and a model co
 scaled to its peak, a flawless constant PRI is a row of ones, which `cnn` has never seen.
 """
 
-from typing import Any
-
 import numpy as np
 
+from prisim.classifiers.model import Card
 from prisim.simulation.distribution import Distribution
 
 RATE = 0.1  # of lost pulses, and of spurious ones
 VIEWS = 4
 
 
-def learnt_from_noise(recipe: dict[str, Any]) -> bool:
-    impairments = recipe.get("scenario", {}).get("impairments")
+def relies_on_noise(card: Card) -> bool:
+    scenario = card.trained_on.get("scenario", {})
+    # A blend can hold flawless sequences too, as the shipped model's does.
+    impairments = not scenario.get("blend") and scenario.get("impairments")
     return bool(impairments) and all(
         Distribution.model_validate(impairments[rate]).high >= RATE
         for rate in ("missing_rate", "spurious_rate")

@@ -7,13 +7,20 @@ from pydantic import BeforeValidator, SerializeAsAny
 from prisim.classifiers.cnn import Cnn
 from prisim.classifiers.ifnn import Ifnn
 from prisim.classifiers.interface import Classifier
+from prisim.classifiers.prinet.network import Prinet
 from prisim.classifiers.sdt import Sdt
 from prisim.classifiers.tnn import Tnn
 from prisim.classifiers.user_code import user_classifier_type
 from prisim.errors import unknown_name
 from prisim.plugins import is_import_path
 
-CLASSIFIERS: dict[str, type[Classifier]] = {"cnn": Cnn, "tnn": Tnn, "ifnn": Ifnn, "sdt": Sdt}
+CLASSIFIERS: dict[str, type[Classifier]] = {
+    "prinet": Prinet,
+    "cnn": Cnn,
+    "tnn": Tnn,
+    "ifnn": Ifnn,
+    "sdt": Sdt,
+}
 
 
 def classifier_type(name: Any) -> type[Classifier]:

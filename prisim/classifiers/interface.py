@@ -24,7 +24,7 @@ class Classifier(Spec):
 
     @abstractmethod
     def features(self, sequences: Sequences) -> np.ndarray:
-        """Finite float32 values: one row per sequence, of one shape whatever its length."""
+        """Finite float32 or int8 values: one row per sequence, of one shape whatever its length."""
 
     @abstractmethod
     def build(self, class_count: int) -> torch.nn.Module:

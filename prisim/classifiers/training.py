@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 
@@ -110,17 +111,22 @@ def _save(
     dtype: torch.dtype,
 ) -> None:
     recipe = task.train.manifest.recipe
-    lengths = Distribution.model_validate(
-        recipe["scenario"]["length"] if "scenario" in recipe else {"uniform": recipe["lengths"]}
-    )
     on_gpu = replica.device.type == "cuda"
     device = torch.cuda.get_device_name(replica.device) if on_gpu else "CPU worker"
     card = Card(
         classifier=task.classifier,
         classes=task.classes,
         trained_on=recipe,
-        lengths=(int(lengths.low), int(lengths.high)),
+        lengths=_lengths(recipe),
         history=tuple(history),
         hardware=f"{replica.world_size} × {device}, {str(dtype).removeprefix('torch.')}",
     )
     save_model(task.folder, card, weights)
+
+
+def _lengths(recipe: dict[str, Any]) -> tuple[int, int]:
+    if "scenario" not in recipe:
+        return tuple(recipe["lengths"])
+    parts = [recipe["scenario"], *(each["scenario"] for each in recipe["scenario"]["blend"])]
+    lengths = [Distribution.model_validate(part["length"]) for part in parts]
+    return int(min(each.low for each in lengths)), int(max(each.high for each in lengths))

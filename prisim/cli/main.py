@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import prisim
-from prisim.cli import classify, cluster, history, jobs, short_forms
+from prisim.cli import analyze, classify, cluster, history, inspection, jobs, library, short_forms
 from prisim.errors import InputError, JobError
 
 app = typer.Typer(
@@ -27,7 +27,11 @@ for command in (
     short_forms.train,
     short_forms.sweep,
     short_forms.evaluate,
+    inspection.inspect,
     classify.classify,
+    analyze.analyze,
+    library.enroll,
+    library.identify,
     cluster.cluster,
     history.runs,
     history.report,

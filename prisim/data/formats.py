@@ -5,7 +5,7 @@ from typing import Any
 from prisim.data.storage import Location
 from prisim.errors import InputError
 
-VERSIONS = {"data set": 1, "run": 1, "model": 1, "night": 1}
+VERSIONS = {"data set": 1, "run": 1, "model": 1, "night": 1, "emitter library": 1}
 
 
 def write_versioned(file: Location, kind: str, fields: dict[str, Any]) -> None:

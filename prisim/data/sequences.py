@@ -29,6 +29,13 @@ class Sequences(NamedTuple):
         # Copied, since Numba would compile each kernel again for a read-only array.
         return cls(np.array(column.values), np.array(column.offsets, dtype=np.int64))
 
+    def slices(self, starts: np.ndarray, stops: np.ndarray) -> "Sequences":
+        """Stretches of `pri_us` as sequences. Stretches that adjoin are not copied."""
+        if np.array_equal(starts[1:], stops[:-1]):
+            offsets = np.append(starts, stops[-1]) - starts[0]
+            return Sequences(self.pri_us[starts[0] : stops[-1]], offsets)
+        return self.of([self.pri_us[a:b] for a, b in zip(starts, stops, strict=True)])
+
     @property
     def lengths(self) -> np.ndarray:
         return np.diff(self.offsets)

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny
 from prisim.errors import unknown_name
 from prisim.simulation import modulations
 from prisim.simulation.modulations import Modulation
+from prisim.simulation.unknown import UNKNOWN, Unknown
 from prisim.simulation.user_modulation import UserModulation
 
 MODULATIONS: dict[str, type[Modulation]] = {
@@ -18,6 +19,7 @@ MODULATIONS: dict[str, type[Modulation]] = {
     "STG": modulations.Stagger,
     "DS": modulations.DwellAndSwitch,
     "WOB": modulations.Wobble,
+    UNKNOWN: Unknown,
 }
 
 

@@ -29,9 +29,9 @@ class Impairments(Spec):
     tick: Fraction = fixed(0)
     """The step to which arrival times are rounded, relative to the base PRI."""
 
-    def draw(self, rng: np.random.Generator, patterns: np.ndarray) -> np.ndarray:
-        """One `IMPAIRMENT` record for each pattern."""
-        count = len(patterns)
+    def draw(self, rng: np.random.Generator, base_us: np.ndarray, std_us: np.ndarray) -> np.ndarray:
+        """One `IMPAIRMENT` record for each pattern, given its base PRI and its σ."""
+        count = len(base_us)
 
         def sometimes(share: float, values: Distribution) -> np.ndarray:
             return (rng.random(count) < share) * values.draw(rng, count)
@@ -46,7 +46,7 @@ class Impairments(Spec):
         drawn["spurious_rate"] = self.spurious_rate.draw(rng, count)
         drawn["perturbation_us"] = self.perturbation_us.draw(rng, count)
         roughness = sometimes(self.roughness_share, self.roughness)
-        drawn["roughness_us"] = roughness * patterns["std_pri_us"]
-        drawn["timing_error_us"] = self.timing_error.draw(rng, count) * patterns["base_pri_us"]
-        drawn["tick_us"] = sometimes(self.tick_share, self.tick) * patterns["base_pri_us"]
+        drawn["roughness_us"] = roughness * std_us
+        drawn["timing_error_us"] = self.timing_error.draw(rng, count) * base_us
+        drawn["tick_us"] = sometimes(self.tick_share, self.tick) * base_us
         return drawn

@@ -106,7 +106,7 @@ def _emitter_times(scenario: MixtureScenario, rng: np.random.Generator) -> np.nd
     pattern = modulation.draw(rng, np.array([PATTERN_LENGTH]), cycles)
     impairment = scenario.patterns.impairments.model_copy(
         update={"missing_rate": scenario.missing_rate}
-    ).draw(rng, pattern)
+    ).draw(rng, pattern["base_pri_us"], pattern["std_pri_us"])
     impairment["spurious_rate"] = 0
     scale = scenario.pri_us.draw(rng, ()) / pattern["base_pri_us"][0]
     mean_pri_us = scale * pattern["mean_pri_us"][0]

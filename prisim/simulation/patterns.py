@@ -73,5 +73,23 @@ def step_patterns(
     return patterns
 
 
+def table_patterns(
+    rng: np.random.Generator, own: list[np.ndarray], cycles: list[np.ndarray]
+) -> np.ndarray:
+    """Repeat each of the `own` cycles of intervals, which are added to `cycles`."""
+    patterns = new_patterns(rng, len(own), TABLE)
+    sizes = np.array([len(cycle) for cycle in own])
+    starts, values = np.cumsum(sizes) - sizes, joined(own)
+    patterns["cycle_start"], patterns["period_pulses"] = sum(map(len, cycles)) + starts, sizes
+    mean = np.add.reduceat(values, starts) / sizes
+    patterns["mean_pri_us"] = patterns["base_pri_us"] = mean
+    squares = (values - np.repeat(mean, sizes)) ** 2
+    patterns["std_pri_us"] = np.sqrt(np.add.reduceat(squares, starts) / sizes)
+    patterns["min_pri_us"] = np.minimum.reduceat(values, starts)
+    patterns["max_pri_us"] = np.maximum.reduceat(values, starts)
+    cycles.append(values)
+    return patterns
+
+
 def joined(cycles: list[np.ndarray]) -> np.ndarray:
     return np.concatenate([np.empty(0), *cycles])

@@ -10,7 +10,7 @@ from prisim.errors import InputError
 from prisim.plugins import imported, source_digest
 from prisim.simulation.distribution import Distribution
 from prisim.simulation.modulations import Modulation
-from prisim.simulation.patterns import TABLE, new_patterns
+from prisim.simulation.patterns import table_patterns
 
 MAX_CYCLE_PULSES = 100_000
 
@@ -31,23 +31,17 @@ class UserModulation(Modulation):
         return fields
 
     def draw(self, rng: Generator, lengths: np.ndarray, cycles: list[np.ndarray]) -> np.ndarray:
-        patterns = new_patterns(rng, len(lengths), TABLE)
         drawn = {
             name: self.parameters[name].draw(rng, len(lengths)) for name in sorted(self.parameters)
         }
-        start = sum(map(len, cycles))
-        for row, pattern in enumerate(patterns):
-            cycle = self._cycle(rng, {name: float(values[row]) for name, values in drawn.items()})
-            pattern["cycle_start"], pattern["period_pulses"] = start, len(cycle)
-            pattern["mean_pri_us"] = pattern["base_pri_us"] = cycle.mean()
-            pattern["min_pri_us"], pattern["max_pri_us"] = cycle.min(), cycle.max()
-            pattern["std_pri_us"] = cycle.std()
-            cycles.append(cycle)
-            start += len(cycle)
-        return patterns
-
-    def _cycle(self, rng: Generator, parameters: dict[str, float]) -> np.ndarray:
         function = imported(self.function)
+        own = [
+            self._cycle(function, rng, {name: float(values[row]) for name, values in drawn.items()})
+            for row in range(len(lengths))
+        ]
+        return table_patterns(rng, own, cycles)
+
+    def _cycle(self, function: Any, rng: Generator, parameters: dict[str, float]) -> np.ndarray:
         try:
             cycle = np.array(function(rng, **parameters), dtype=np.float64)
         except Exception as error:

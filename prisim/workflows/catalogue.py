@@ -18,6 +18,8 @@ KINDS = {
     "nightly": "prisim.workflows.nightly:NightlyJob",
     "clustering": "prisim.workflows.clustering:ClusteringJob",
     "distances": "prisim.workflows.distances:DistancesJob",
+    "sorting": "prisim.workflows.sorting:SortingJob",
+    "identification": "prisim.workflows.identification:IdentificationJob",
 }
 
 

@@ -51,6 +51,8 @@ class DataPlan(Spec):
         scenario = self.scenario.plain()
         for key, value in changes.items():
             scenario = with_value(scenario, key, value)
+            for part in scenario["blend"]:
+                part["scenario"] = with_value(part["scenario"], key, value)
         fields = {"scenario": scenario, "per_class": per_class, "seed": self.seed, "split": split}
         return Recipe.model_validate(fields)
 
@@ -84,7 +86,7 @@ class DataPlan(Spec):
 
     def require_learnable(self, classifier: Classifier, workers: int) -> None:
         assert isinstance(self.scenario, SequenceScenario)
-        classes = classifier.classes_among(self.scenario.modulations)
+        classes = classifier.classes_among(self.scenario.classes)
         require_divisible(classifier, len(classes) * self.train_per_class, workers)
 
     def describe(self, *, training: bool, testing: bool) -> list[str]:

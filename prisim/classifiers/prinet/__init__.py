@@ -1,0 +1,1 @@
+"""prinet, our own classifier."""

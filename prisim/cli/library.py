@@ -1,0 +1,6 @@
+def enroll() -> None:
+    raise NotImplementedError
+
+
+def identify() -> None:
+    raise NotImplementedError
