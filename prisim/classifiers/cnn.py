@@ -17,6 +17,8 @@ Filters = Annotated[int, Field(ge=1, le=1024)]
 
 
 class Cnn(Network):
+    cpu_batch_size = 64
+
     name: Literal["cnn"] = "cnn"
     filters: tuple[Filters, ...] = Field(
         default=(32, 32, 16, 16, 8, 8, 4, 4), min_length=1, max_length=64

@@ -17,6 +17,8 @@ from prisim.spec import Spec
 class Classifier(Spec):
     own_classes: ClassVar[Classes | None] = None
     """The classes that the method can tell apart. None: any modulation."""
+    cpu_batch_size: ClassVar[int] = 256
+    """Sequences judged at once on a CPU: few enough for the activations to stay in cache."""
 
     name: str
     label: str | None = Field(default=None, pattern=r"^\w[\w.-]{0,59}$")

@@ -57,8 +57,7 @@ def logits_of(
 ) -> torch.Tensor:
     module.eval()
     mixed = isinstance(classifier, Network) and classifier.mixed_precision
-    # On a CPU, small batches keep the activations in cache.
-    size = 4096 if features.is_cuda else max(64, 2**16 // features[0].numel())
+    size = 4096 if features.is_cuda else classifier.cpu_batch_size
     with torch.inference_mode(), autocast(features.device, mixed):
         return torch.cat([module(batch) for batch in features.split(size)]).float()
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 RAMPS = 8  # in a cycle, so that a period need not be whole
+UNREPEATED_PULSES = 2048
 
 
 def bent_slide(
@@ -17,6 +18,19 @@ def bent_slide(
     place = (np.arange(pulses) * RAMPS % pulses) / pulses
     power = 1 - bend or 1e-6
     return pri_us * (1 + place * (ratio**power - 1)) ** (1 / power)
+
+
+def unsteady_constant(rng: Generator, pri_us: float, sigma: float, drift: float) -> np.ndarray:
+    """Gaussian noise and a slow swing, both relative, and too small to be a modulation."""
+    swing = drift * np.sin(np.linspace(0, 2 * np.pi, UNREPEATED_PULSES))
+    return pri_us * (1 + swing + sigma * rng.standard_normal(UNREPEATED_PULSES))
+
+
+def stepped_jitter(rng: Generator, pri_us: float, jitter: float, levels: float) -> np.ndarray:
+    """Each interval is one of many evenly spaced values, as a digital timer makes them."""
+    return pri_us * rng.choice(
+        np.linspace(1 - jitter, 1 + jitter, round(levels)), UNREPEATED_PULSES
+    )
 
 
 def _grid_levels(rng: Generator, pri_us: float, spread: float, levels: float) -> np.ndarray:

@@ -18,6 +18,12 @@ class Impairments(Spec):
     """The mean length of those runs."""
     spurious_rate: Annotated[Distribution, within(0, 10)] = fixed(0)
     """Spurious pulses per emitted pulse, falling uniformly in time."""
+    echo_rate: Fraction = fixed(0)
+    """The chance that a received pulse is followed by its echo."""
+    echo_delay: Fraction = fixed(0.1)
+    """Relative to the base PRI."""
+    outlier_rate: Fraction = fixed(0)
+    """The chance that an interval is replaced by any value up to twice the mean PRI."""
     perturbation_us: Annotated[Distribution, within(0, 1e6)] = fixed(0)
     """Each interval moves uniformly within ± this."""
     roughness_share: Share = 0
@@ -49,4 +55,11 @@ class Impairments(Spec):
         drawn["roughness_us"] = roughness * std_us
         drawn["timing_error_us"] = self.timing_error.draw(rng, count) * base_us
         drawn["tick_us"] = sometimes(self.tick_share, self.tick) * base_us
+        # Drawn only when asked for, so that the sets of other scenarios keep their content.
+        drawn[["outlier_rate", "echo_rate", "echo_delay_us"]] = 0
+        if self.outlier_rate.high:
+            drawn["outlier_rate"] = self.outlier_rate.draw(rng, count)
+        if self.echo_rate.high:
+            drawn["echo_rate"] = self.echo_rate.draw(rng, count)
+            drawn["echo_delay_us"] = self.echo_delay.draw(rng, count) * base_us
         return drawn

@@ -40,6 +40,9 @@ IMPAIRMENT = np.dtype(
             "roughness_us",
             "timing_error_us",
             "tick_us",
+            "outlier_rate",
+            "echo_rate",
+            "echo_delay_us",
         )
     ]
 )

@@ -147,6 +147,9 @@ def _emit(
         _add_gaussian(rng, times, pattern.jitter * pattern.mean_pri_us)
     _add_uniform(rng, times, impairment.perturbation_us)
     _add_gaussian(rng, times, impairment.roughness_us)
+    for pulse in range(count if impairment.outlier_rate > 0 else 0):
+        if rng.random() < impairment.outlier_rate:
+            times[pulse] = 2 * pattern.mean_pri_us * rng.random()
     now = 0.0
     for pulse in range(count):
         interval = abs(times[pulse])
@@ -194,6 +197,21 @@ def _mix_in_spurious(
 
 
 @kernel
+def _add_echoes(rng: Generator, impairment: Record, times: np.ndarray, genuine: np.ndarray) -> None:
+    """Put each echo right after its pulse. The last pulses drop out to make room."""
+    sources, from_emitter = times.copy(), genuine.copy()
+    source, echo_is_due = 0, False
+    for position in range(len(times)):
+        if echo_is_due:
+            times[position], genuine[position] = times[position - 1] + impairment.echo_delay_us, 0
+            echo_is_due = False
+        else:
+            times[position], genuine[position] = sources[source], from_emitter[source]
+            echo_is_due = from_emitter[source] > 0 and rng.random() < impairment.echo_rate
+            source += 1
+
+
+@kernel
 def arrival_times(
     rng: Generator, pattern: Record, cycles: np.ndarray, impairment: Record, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -205,9 +223,11 @@ def arrival_times(
         emitted[position] = emitted[np.uint64(survivors[position])]
     times = np.empty(count)
     genuine = _mix_in_spurious(rng, emitted, pattern.mean_pri_us / impairment.spurious_rate, times)
-    if impairment.timing_error_us > 0:
+    if impairment.echo_rate > 0:
+        _add_echoes(rng, impairment, times, genuine)
+    if impairment.timing_error_us > 0 or impairment.echo_rate > 0:
         _add_gaussian(rng, times, impairment.timing_error_us)
-        # The error swaps only near neighbours, so an insertion sort is linear.
+        # Errors and echoes swap only near neighbours, so an insertion sort is linear.
         for unsorted in range(1, count):
             position = unsorted
             while position > 0 and times[position] < times[position - 1]:

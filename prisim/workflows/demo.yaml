@@ -1,4 +1,4 @@
-# The paper's experiment, cut down to a few minutes on two cores.
+# The paper's experiment with our own network, cut down to about a minute on two cores.
 kind: experiment
 name: demo
 data:
@@ -9,7 +9,7 @@ data:
   band_per_class: 200
   length_per_class: 100
 classifiers:
-  - {name: cnn, epochs: 7, learning_rate: 0.005, schedule: one_cycle}
+  - {name: prinet, epochs: 4, batch_size: 128}
   - {name: tnn, epochs: 6}
   - {name: ifnn, epochs: 4}
   - sdt

@@ -9,7 +9,7 @@ from scipy import stats
 
 import prisim
 from benchmarks.numpy_simulator import simulate_one
-from prisim.simulation.catalogue import MODULATIONS
+from prisim.simulation.scenario_files import scenario_fields
 
 P_FLOOR = 1e-4
 CONSTANT = {"CST": {"pri_us": 100}}
@@ -85,7 +85,7 @@ def test_rates_are_drawn_uniformly_and_independently():
     assert stats.pearsonr(rows["missing_rate"], rows["spurious_rate"]).pvalue > P_FLOOR
 
 
-@pytest.mark.parametrize("name", MODULATIONS)
+@pytest.mark.parametrize("name", scenario_fields("paper")["modulations"])
 def test_paper_agrees_with_the_plain_numpy_simulator(name):
     rows = pl.DataFrame(prisim.simulate("paper", per_class=500, seed=2)).filter(modulation=name)
     rng = np.random.default_rng(0)
@@ -106,3 +106,18 @@ def test_any_impairment_leaves_ordered_pulses_of_the_right_number(
     assert pri_us.shape == (14, length)
     assert pri_us.min() >= 0
     np.testing.assert_allclose(np.diff(toa_us), pri_us, rtol=1e-6, atol=1e-6)
+
+
+def test_echoes_follow_genuine_pulses_at_their_delay():
+    noise = {"echo_rate": 0.2, "echo_delay": 0.3, "missing_rate": 0.2}
+    toa_us, echoes = observed("toa_us", **noise), observed("spurious", **noise)
+    assert echoes.sum() / (~echoes).sum() == pytest.approx(0.2, abs=0.005)
+    np.testing.assert_allclose(np.diff(toa_us)[echoes[:, 1:]], 30)
+    np.testing.assert_allclose((toa_us[~echoes] + 50) % 100, 50)
+
+
+def test_outliers_replace_intervals_uniformly():
+    intervals = observed(outlier_rate=0.1).ravel()
+    outliers = intervals[abs(intervals - 100) > 1e-3]
+    assert len(outliers) / len(intervals) == pytest.approx(0.1, abs=0.003)
+    assert stats.kstest(outliers, stats.uniform(0, 200).cdf).pvalue > P_FLOOR

@@ -6,7 +6,6 @@ import pytest
 from scipy import stats
 
 import prisim
-from prisim.simulation.catalogue import MODULATIONS
 from prisim.simulation.scenario_files import scenario_fields
 
 P_FLOOR = 1e-4
@@ -56,7 +55,7 @@ def one_cycle(row):
     return ramp if row["modulation"] == "SLU" else ramp[::-1]
 
 
-@pytest.mark.parametrize("name", MODULATIONS)
+@pytest.mark.parametrize("name", scenario_fields("paper")["modulations"])
 @pytest.mark.parametrize("scenario", ["paper", "field"])
 def test_every_modulation_is_positive_and_averages_its_stated_mean(name, scenario):
     rows = ideal(
