@@ -1,0 +1,1 @@
+"""Sorting interleaved pulses by emitter. `docs/sorting.md` describes the method."""
