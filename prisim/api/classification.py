@@ -1,7 +1,7 @@
-"""Naming the modulation of users' own sequences."""
+"""The modulation of users' own sequences."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,13 @@ import polars as pl
 
 from prisim.api.intervals import checked
 from prisim.api.models import open_model
-from prisim.api.roughening import looks_clean, relies_on_noise, roughened
+from prisim.api.roughening import relies_on_noise, with_noise
 from prisim.classifiers.model import Model
 from prisim.data.sequences import Sequences
 
 INTERVALS_AT_ONCE = 2**21
+SLOW = ("DS", "SLU", "SLD", "WOB")  # what can look constant for a whole window
+SURE = 0.9
 
 ModelPath = str | os.PathLike[str] | None
 
@@ -27,15 +29,12 @@ def classify(sequences: Any, model: ModelPath = None) -> pl.DataFrame:
     return classify_rows(sequences, model)[0]
 
 
-def classify_named(sequences: Mapping[str, Any], model: ModelPath = None) -> pl.DataFrame:
-    return classify(sequences, model)
-
-
 def classify_rows(sequences: Any, model: ModelPath = None) -> tuple[pl.DataFrame, Sequences]:
     """What `classify` returns, and the sequences that it judged: checked, and without pauses."""
     opened = open_model(model)
     rows = checked(sequences, opened.card.lengths[0])
-    probabilities = _probabilities(opened, rows)
+    probabilities = _mean_over_windows(opened, rows)
+    _look_for_slow_patterns(opened, rows, probabilities)
     names = list(opened.card.classes)
     answers = {
         "modulation": pl.Series(names).gather(probabilities.argmax(axis=1)),
@@ -46,12 +45,12 @@ def classify_rows(sequences: Any, model: ModelPath = None) -> tuple[pl.DataFrame
     return pl.DataFrame(answers), rows
 
 
-def _probabilities(model: Model, rows: Sequences) -> np.ndarray:
-    """The mean over each sequence's windows."""
+def _mean_over_windows(model: Model, rows: Sequences) -> np.ndarray:
     totals = np.zeros((len(rows.lengths), len(model.card.classes)))
+    roughen = relies_on_noise(model.card)
     for owners, windows in _windows(rows, model.card.lengths[1]):
-        if relies_on_noise(model.card):
-            owners, windows = _with_noise(owners, windows)
+        if roughen:
+            owners, windows = with_noise(owners, windows)
         np.add.at(totals, owners, model.probabilities(windows))
     return totals / totals.sum(axis=1, keepdims=True)
 
@@ -70,10 +69,24 @@ def _windows(rows: Sequences, longest: int) -> Iterator[tuple[np.ndarray, Sequen
         yield owners[batch], rows.slices(starts[batch], stops[batch])
 
 
-def _with_noise(owners: np.ndarray, windows: Sequences) -> tuple[np.ndarray, Sequences]:
-    views = [
-        roughened(window) if looks_clean(window) else [window]
-        for window in np.split(windows.pri_us, windows.offsets[1:-1])
-    ]
-    repeated = np.repeat(owners, [len(each) for each in views])
-    return repeated, Sequences.of([view for each in views for view in each])
+def _look_for_slow_patterns(model: Model, rows: Sequences, probabilities: np.ndarray) -> None:
+    """A long sequence, thinned to one window, may show a pattern that none of its windows does."""
+    slow, longest = np.isin(list(model.card.classes), SLOW), model.card.lengths[1]
+
+    def surely_slow(odds: np.ndarray) -> np.ndarray:
+        return odds.max(axis=1, where=slow, initial=0) > SURE
+
+    for row in np.flatnonzero((rows.lengths > longest) & ~surely_slow(probabilities)):
+        pri_us = rows.pri_us[rows.offsets[row] : rows.offsets[row + 1]]
+        # At random, since an even stride could fall in step with a pattern.
+        kept = np.random.default_rng(0).choice(len(pri_us), longest, replace=False)
+        thinned = pri_us[np.sort(kept)]
+        if _changes_slowly(thinned):
+            overall = _mean_over_windows(model, Sequences.of([thinned]))
+            probabilities[row] = np.where(surely_slow(overall), overall[0], probabilities[row])
+
+
+def _changes_slowly(pri_us: np.ndarray) -> bool:
+    """Whether the usual interval of some stretch is 1% off another's."""
+    medians = np.median(pri_us[: len(pri_us) // 16 * 16].reshape(16, -1), axis=1)
+    return bool(medians.max() > 1.01 * medians.min())

@@ -1,13 +1,16 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import prisim
+from prisim.api.models import SHIPPED
 from prisim.classifiers.model import read_card
 from prisim.classifiers.tnn import Tnn
 from prisim.classifiers.training import TrainingTask, train
 from prisim.data.storage import Location
+from prisim.workflows.catalogue import read_job
 
 
 @pytest.fixture(scope="module")
@@ -75,3 +78,47 @@ def test_flawless_recordings_do_as_well_as_the_noisy_ones_that_were_learnt(sets,
     answers = prisim.classify(rows["pri_us"], tmp_path)
     accuracy = np.mean(answers["modulation"].to_numpy() == rows["modulation"])
     assert accuracy > read_card(Location.of(tmp_path)).best.validation_accuracy - 0.05
+
+
+def observed(pri_us, rng, missing=0.1, spurious=0.1):
+    toa_us = np.cumsum(pri_us)
+    strays = rng.uniform(0, toa_us[-1], int(spurious * len(toa_us)))
+    return np.diff(np.sort(np.r_[toa_us[rng.random(len(toa_us)) >= missing], strays]))
+
+
+TEXTBOOK = {
+    "CST": lambda n, rng: np.full(n, 333.0),
+    "JIT": lambda n, rng: rng.integers(90, 111, n) * 5.0,
+    "STG": lambda n, rng: np.resize([410.0, 530, 470, 590, 440], n),
+    "DS": lambda n, rng: np.resize(np.repeat([300.0, 520, 410], n // 7), n),
+    "SLU": lambda n, rng: np.resize(np.linspace(200, 700, n // 4), n),
+    "SLD": lambda n, rng: np.resize(np.geomspace(700, 400, n // 3), n),
+    "WOB": lambda n, rng: 500 + 100 * np.sin(np.arange(n) * 25 / n),
+    "unknown": lambda n, rng: rng.exponential(100, n),
+}
+
+
+@pytest.mark.parametrize("length", [100, 1000, 50_000])
+@pytest.mark.parametrize("rate", [0, 0.1])
+def test_the_shipped_model_knows_textbook_trains_of_any_length_and_scale(length, rate):
+    rng = np.random.default_rng(length)
+    rows = [observed(make(length, rng), rng, rate, rate) for make in TEXTBOOK.values()]
+    for scale in (1e-3, 1, 1e3):
+        answers = prisim.classify([row * scale for row in rows])
+        assert answers["modulation"].to_list() == list(TEXTBOOK)
+
+
+def test_the_shipped_model_is_small_and_came_from_its_job():
+    job = read_job(Path(__file__).parents[2] / "jobs/prinet.yaml")
+    card = read_card(SHIPPED)
+    assert (card.classifier, card.trained_on) == (job.models[0], job.data.for_training()[0].plain())
+    assert sum(file.stat().st_size for file in Path(SHIPPED.path).iterdir()) < 2e6
+
+
+@pytest.mark.parametrize(
+    ("scenario", "least"), [("paper", 0.995), ("field", 0.98), ("unknown", 0.95)]
+)
+def test_the_shipped_model_is_right_on_fresh_sequences(scenario, least):
+    rows = prisim.simulate(scenario, per_class=300, seed=31, split="test")
+    answers = prisim.classify(rows["pri_us"].to_numpy())
+    assert np.mean(answers["modulation"].to_numpy() == rows["modulation"].to_numpy()) > least
