@@ -42,11 +42,6 @@ def _medians(values: np.ndarray) -> np.ndarray:
     return np.asarray((ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2)
 
 
-def reach_above(contrast: float, columns: int) -> float:
-    """Where a channel's density falls to that of the strays, `contrast` times below its peak."""
-    return math.sqrt(FREEDOM * (contrast ** (2 / (FREEDOM + columns)) - 1))
-
-
 def distances(points: np.ndarray, channel: Channel, space: Space) -> np.ndarray:
     """From the channel's centre, in its widths."""
     found = np.empty(len(points))

@@ -7,12 +7,12 @@ import numpy as np
 from prisim.clustering.linkage import linkage
 from prisim.clustering.merges import labels_after, merges_up_to
 from prisim.emitters.sorting.channels import (
+    FREEDOM,
     STRAY,
     Channel,
     assigned,
     distances,
     fitted,
-    reach_above,
 )
 from prisim.emitters.sorting.space import LEAST_NOISE, Space
 from prisim.emitters.sorting.timing import Train
@@ -28,6 +28,7 @@ CORE, BODY = 2.0, 4.0
 SHELLS = (BODY, 6.0, 12.0, 24.0)
 FURTHEST, FURTHEST_TAIL = 7.0, 16.0  # a channel's reach, unless its tails are heavy; and if so
 HEAVY_TAIL = 0.01  # the share in the first shell; a Gaussian has 0.001 or less
+HEAVY_FREEDOM = 3.0
 MOST_CUTS = 12
 MOST_REFITS = 8
 MOST_MISSES = 8  # groups are tried largest first, and the rest of a cut is then chance
@@ -52,9 +53,8 @@ def find_channels(
     for _ in range(MOST_ROUNDS):
         if len(left) < FEWEST_PULSES:
             break
-        usual = noise_widths(channels) if channels else None
-        found = [] if usual is None else _Search(left, left_us, space, usual, rng).at(usual)
-        found = found or _Search(left, left_us, space, usual, rng).at(None)
+        search = _Search(left, left_us, space, channels, rng)
+        found = (channels and search.at(noise_widths(channels))) or search.at(None)
         if not found:
             break
         channels += found
@@ -75,18 +75,18 @@ def noise_widths(channels: list[Channel]) -> np.ndarray:
 
 
 class _Search:
-    """One round, on a sample of `pulses`. `usual` is the noise of the channels known so far."""
+    """One round, on a sample of `pulses`. `known` holds the channels of earlier rounds."""
 
     def __init__(
         self,
         pulses: np.ndarray,
         toa_us: np.ndarray | None,
         space: Space,
-        usual: np.ndarray | None,
+        known: list[Channel],
         rng: np.random.Generator,
     ) -> None:
         self.pulses, self.toa_us, self.space, self.rng = pulses, toa_us, space, rng
-        self.usual = usual
+        self.known = known
         self.found: list[Channel] = []
 
     def at(self, widths: np.ndarray | None) -> list[Channel]:
@@ -99,7 +99,6 @@ class _Search:
         if widths is None:
             parts = split_at_valleys(self.points, self.space)
             widths = noise_widths([fitted(self.points[part], self.space) for part in parts])
-        self.noise = widths if self.usual is None else self.usual
         tree = linkage(self.space.flattened(self.points, widths))
         # Where strays are dense, they chain everything together. A lower cut parts them.
         for halvings in range(MOST_CUTS):
@@ -139,28 +138,49 @@ class _Search:
             if abs(len(members) - before) <= before // 50:
                 break
         reach = _reach(away[open_to], len(self.space.names))
-        if not reach or self._is_strays(channel, members):
+        if not reach or len(members) < FEWEST_PULSES or self._is_strays(channel, members):
             return None
         self.free &= (away >= min(reach, FURTHEST)) | ~open_to
         return channel._replace(pulses=len(members) * len(self.pulses) / len(away), reach=reach)
 
     def _is_strays(self, channel: Channel, members: np.ndarray) -> bool:
-        """The strays form a cloud too: a wide one, whose pulses keep no rhythm."""
-        wide = channel.widths > np.minimum(STRAY_WIDTHS * self.noise, STRAY_SPAN * self.space.spans)
-        # Coarse rounding gives strays the very same values too.
-        rounded = channel.widths < LEAST_NOISE * self.space.coarsest_steps
-        everywhere = wide.any() and (wide | rounded).all()
-        if not (everywhere or comes_from_all_round(channel, self.space)):
+        """The strays form clouds too: wide or lumpy ones, whose pulses keep no rhythm."""
+        if self._has_rhythm(channel, members):
             return False
+        return self._is_wide(channel) or self._is_lumpy(channel, members)
+
+    def _has_rhythm(self, channel: Channel, members: np.ndarray) -> bool:
         if self.toa_us is None:
-            return True
+            return False
         # Consecutive pulses: a thin sample of any train looks random.
         middle = self.rows[members[len(members) // 2]]
         stretch = slice(max(0, middle - SAMPLE), middle + SAMPLE)
-        inside = distances(self.pulses[stretch], channel, self.space) < BODY
+        pulses, toa_us = self.pulses[stretch], self.toa_us[stretch]
+        inside = np.flatnonzero(distances(pulses, channel, self.space) < BODY)
         if self.found:
-            inside &= assigned(self.pulses[stretch], self.found, self.space) == STRAY
-        return not Train(self.toa_us[stretch][inside]).has_dead_time()
+            inside = inside[assigned(pulses[inside], self.found, self.space) == STRAY]
+        return Train(toa_us[inside]).has_dead_time()
+
+    def _is_wide(self, channel: Channel) -> bool:
+        everywhere = channel.widths > STRAY_SPAN * self.space.spans
+        # Coarse rounding gives strays the very same values too.
+        rounded = channel.widths < LEAST_NOISE * self.space.coarsest_steps
+        known = [*self.known, *self.found]
+        noisier = channel.widths > (STRAY_WIDTHS * noise_widths(known) if known else np.inf)
+        return bool(
+            (everywhere | noisier | (rounded & everywhere.any())).all()
+            or comes_from_all_round(channel, self.space)
+        )
+
+    def _is_lumpy(self, channel: Channel, members: np.ndarray) -> bool:
+        """Whether it hides a far denser cloud, which a lower cut will find."""
+        count, columns = len(members), len(self.space.names)
+        tree = linkage(self.space.offsets(self.points[members], channel.centre) / channel.widths)
+        # Within this distance, a pulse at a Gaussian's peak has a fifth of a neighbour.
+        height = math.sqrt(2) * (0.2 * math.gamma(columns / 2 + 1) / count) ** (1 / columns)
+        return bool(
+            tree[: merges_up_to(tree, height), 3].max(initial=0) > 8 + 1.5 * math.log(count)
+        )
 
 
 def comes_from_all_round(channel: Channel, space: Space) -> bool:
@@ -183,6 +203,9 @@ def _reach(away: np.ndarray, columns: int) -> float:
         return 0.0
     background = min(densities)
     tail = within[0] - body - 3 * background * rooms[0]
-    furthest = FURTHEST_TAIL if tail > max(2, HEAVY_TAIL * body) else FURTHEST
+    heavy = tail > max(2, HEAVY_TAIL * body)
+    furthest, freedom = (FURTHEST_TAIL, HEAVY_FREEDOM) if heavy else (FURTHEST, FREEDOM)
     # The peak is about twice as dense as the core is on average.
-    return min(furthest, reach_above(2 * core / background, columns) if background else math.inf)
+    contrast = 2 * core / background if background else math.inf
+    # Where Student's density falls to the background.
+    return min(furthest, math.sqrt(freedom * (contrast ** (2 / (freedom + columns)) - 1)))
