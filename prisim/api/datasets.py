@@ -24,7 +24,7 @@ def simulate(
     scenes: int | None = None,
     with_pulses: bool = False,
 ) -> pa.Table:
-    """The rows that `prisim simulate` would store. The size of a `mixture` is `scenes`."""
+    """The rows that `prisim simulate` would store. A `mixture` or `fleet` is sized in `scenes`."""
     from prisim.simulation.recipe import Recipe
 
     size = {"per_class": per_class, "scenes": scenes, "with_pulses": with_pulses}

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 import pyarrow as pa
 from pydantic import BeforeValidator, Field, model_validator
 
+from prisim.simulation.fleet import FleetScenario, simulate_fleet
 from prisim.simulation.mixture import MixtureScenario, simulate_scene
 from prisim.simulation.scenario_files import scenario_fields
 from prisim.simulation.sequences import SequenceScenario, simulate_shard
@@ -25,11 +26,13 @@ def _scenario_of_its_kind(given: Any) -> Any:
     fields = scenario_fields(given)
     if not isinstance(fields, dict):
         return fields
-    is_mixture = fields.get("kind") == "mixture"
-    return (MixtureScenario if is_mixture else SequenceScenario).model_validate(fields)
+    kinds: dict[str, type[Spec]] = {"mixture": MixtureScenario, "fleet": FleetScenario}
+    return kinds.get(str(fields.get("kind")), SequenceScenario).model_validate(fields)
 
 
-Scenario = Annotated[SequenceScenario | MixtureScenario, BeforeValidator(_scenario_of_its_kind)]
+Scenario = Annotated[
+    SequenceScenario | MixtureScenario | FleetScenario, BeforeValidator(_scenario_of_its_kind)
+]
 
 
 class Recipe(Spec):
@@ -38,7 +41,7 @@ class Recipe(Spec):
     per_class: Count | None = None
     """The size of a set of sequences."""
     scenes: Count | None = None
-    """The size of a set of pulse descriptor words."""
+    """The size of a set of pulse descriptor words: mixed scenes, or fleets."""
     seed: Seed = 0
     split: str = "train"
     """Sets with the same seed and different splits share no draws."""
@@ -48,7 +51,7 @@ class Recipe(Spec):
     @model_validator(mode="after")
     def _check_size(self) -> Self:
         size, other = "per_class", "scenes"
-        if isinstance(self.scenario, MixtureScenario):
+        if not isinstance(self.scenario, SequenceScenario):
             size, other = other, size
         if getattr(self, size) is None or getattr(self, other) is not None:
             raise ValueError(f"give the size of scenario {self.scenario.name!r} as {size} alone")
@@ -64,7 +67,7 @@ class Recipe(Spec):
     def _per_shard(self) -> int:
         if isinstance(self.scenario, MixtureScenario):
             return min(1000, math.ceil(SHARD_SECONDS / self.scenario.duration_s))
-        return self.scenario.shard_per_class
+        return 1 if isinstance(self.scenario, FleetScenario) else self.scenario.shard_per_class
 
     @property
     def shard_count(self) -> int:
@@ -77,6 +80,8 @@ class Recipe(Spec):
         if isinstance(scenario, MixtureScenario):
             pulses = scenario.emitters.low * scenario.duration_s * 1e6 / scenario.pri_us.high
             return int(self._size * pulses * (1 - scenario.missing_rate.high) * 40)
+        if isinstance(scenario, FleetScenario):
+            return self._size * scenario.fleet_pulses * 24
         return int(self._size * len(scenario.modulations) * scenario.length.low * 4)
 
     @property
@@ -95,6 +100,8 @@ class Recipe(Spec):
             return simulate_shard(
                 self.scenario, self._size, self.seed, self.split, index, self.with_pulses
             )
+        if isinstance(self.scenario, FleetScenario):
+            return simulate_fleet(self.scenario, self.seed, index, self.split)
         scenes = range(index * self._per_shard, min((index + 1) * self._per_shard, self._size))
         return pa.concat_tables(
             simulate_scene(self.scenario, self.seed, scene, self.split) for scene in scenes

@@ -41,7 +41,7 @@ def test_content_is_pinned():
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_a_copied_or_resolved_scenario_is_the_same_recipe(name, tmp_path):
-    size = {"scenes": 1} if name == "mixture" else {"per_class": 1}
+    size = {"scenes": 1} if name in ("mixture", "fleet") else {"per_class": 1}
     (copy := tmp_path / "mine.yaml").write_bytes(BUILT_IN[name].read_bytes())
     recipe = Recipe(scenario=name, **size)
     assert Recipe(scenario=str(copy), **size) == recipe == Recipe.parse(recipe.plain(), "stored")
