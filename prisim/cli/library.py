@@ -1,6 +1,109 @@
-def enroll() -> None:
-    raise NotImplementedError
+"""The commands for a library of known emitters."""
+
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from prisim.cli.options import AsJson
+from prisim.cli.output import print_json, print_result, print_table
+from prisim.cli.pulse_options import reads_pulses
+from prisim.data.pulse_layout import PulseLayout
+
+MATCHES_SHOWN = 5
+
+Files = Annotated[list[str], Argument(metavar="FILE...", help="Recordings, each of one emitter.")]
+Folder = Annotated[
+    str, Option("--library", metavar="DIR", help="The library: a folder or s3:// address.")
+]
 
 
-def identify() -> None:
-    raise NotImplementedError
+@reads_pulses
+def enroll(
+    files: Files,
+    name: Annotated[str, Option("--name", metavar="NAME", help="The emitter's name: any text.")],
+    library: Folder,
+    layout: PulseLayout,
+    as_json: AsJson = False,
+) -> None:
+    """Add recordings of one emitter to a library, which is made if need be."""
+    from prisim.api import identification
+
+    print_result(identification.enroll(files, name, library, **asdict(layout)), as_json)
+
+
+@reads_pulses
+def identify(
+    files: Files,
+    library: Folder,
+    layout: PulseLayout,
+    threshold: Annotated[
+        float | None, Option(help="The greatest distance that is a match. Default: 4.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Tell which of a library's emitters each recording is of, or that it is unknown."""
+    from prisim.api import identification
+
+    given = files if len(files) > 1 else files[0]
+    found = identification.identify(given, library, threshold=threshold, **asdict(layout))
+    if as_json:
+        print_json(found)
+    elif isinstance(found, dict):
+        _print_ranking(found)
+    else:
+        print_table([_row(answer) for answer in found])
+        for note in dict.fromkeys(note for answer in found for note in answer["notes"]):
+            about = [answer["file"] for answer in found if note in answer["notes"]]
+            more = f" and {len(about) - 1} more" * (len(about) > 1)
+            print(f"{about[0]}{more}: {note}")
+
+
+def emitters(library: Folder, as_json: AsJson = False) -> None:
+    """List the emitters of a library."""
+    from prisim.api.identification import list_emitters
+
+    rows = list_emitters(library)
+    if as_json:
+        print_json(rows)
+    elif rows:
+        print_table(rows)
+    else:
+        print("The library is empty.")
+
+
+def forget(
+    name: Annotated[str, Option("--name", metavar="NAME", help="The emitter to remove.")],
+    library: Folder,
+    as_json: AsJson = False,
+) -> None:
+    """Remove an emitter and all its recordings from a library."""
+    from prisim.api.identification import remove_emitter
+
+    print_result(remove_emitter(name, library), as_json)
+
+
+def _print_ranking(answer: dict[str, Any]) -> None:
+    print(f"{answer['file']}: {answer['name']}")
+    rows = [
+        {
+            "rank": rank,
+            "emitter": match["name"],
+            "distance": f"{match['distance']:.1f}",
+            "match": "yes" if match["distance"] <= answer["threshold"] else "no",
+            "recordings": match["recordings"],
+            "differs most in": max(match["deviations"], key=match["deviations"].get),
+        }
+        for rank, match in enumerate(answer["matches"][:MATCHES_SHOWN], 1)
+        if match["distance"] is not None
+    ]
+    if rows:
+        print_table(rows)
+    for note in answer["notes"]:
+        print(note)
+
+
+def _row(answer: dict[str, Any]) -> dict[str, Any]:
+    near = [f"{m['name']} ({m['distance']:.1f})" for m in answer["matches"] if m["deviations"]]
+    nearest, following, *_ = [*near, None, None]
+    return {"file": answer["file"], "name": answer["name"], "nearest": nearest, "next": following}
