@@ -1,6 +1,6 @@
 """A table in one Parquet file, or in a folder of them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -8,12 +8,12 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from prisim.data.cells import Place, quoted
 from prisim.data.dataset import MANIFEST, UNFINISHED, Dataset
 from prisim.data.storage import Location
-from prisim.data.table import Place, Table, polars_source, quoted
+from prisim.data.table import UNIT_KEYS, Table, column_key, polars_source
 from prisim.errors import InputError
 
-MAX_ROWS = 10**9
 SUFFIXES = (".parquet", ".pq")
 
 
@@ -44,7 +44,7 @@ def _parsing(file: Location) -> Iterator[None]:
         raise InputError(f"{file} is damaged, or is not Parquet: {cause}.") from None
 
 
-def _footer(file: Location) -> tuple[pl.Schema, int]:
+def _footer(file: Location) -> tuple[pa.Schema, int]:
     """The columns and the number of rows, without fetching the rest of the file."""
     with (
         file.reaching("read"),
@@ -52,48 +52,77 @@ def _footer(file: Location) -> tuple[pl.Schema, int]:
         file.filesystem.open_input_file(file.path) as stream,
     ):
         footer = pq.ParquetFile(stream)
-        return pl.DataFrame(footer.schema_arrow.empty_table()).schema, footer.metadata.num_rows
+        return footer.schema_arrow, footer.metadata.num_rows
+
+
+def _notes(metadata: dict[bytes, bytes] | None) -> dict[str, str]:
+    return {
+        column_key(key.decode(errors="replace")): value.decode(errors="replace")
+        for key, value in (metadata or {}).items()
+    }
+
+
+def _units(schema: pa.Schema) -> dict[str, str]:
+    notes = {field.name: _notes(field.metadata) for field in schema}
+    return {name: own[key] for name, own in notes.items() for key in UNIT_KEYS if key in own}
 
 
 class ParquetTable(Table):
     def __init__(self, location: Location, files: list[Location]) -> None:
-        self.location, self.files = location, files
+        super().__init__(location, files, "Parquet")
         self._schemas, counts = zip(*map(_footer, files), strict=True)
         self._starts = np.cumsum([0, *counts])
-        if self._starts[-1] > MAX_ROWS:
-            raise InputError(
-                f"{location} has {self._starts[-1]:,} rows; the limit is {MAX_ROWS:,}. Split it."
-            )
-        self.columns = self._schemas[0].names()
-        self.numeric_columns = [
-            name for name, dtype in self._schemas[0].items() if dtype.is_numeric()
+        self._check_size(self._starts[-1], 0)
+        if files != [location]:
+            self.form["files"] = len(files)
+        with _parsing(files[0]):
+            dtypes = pl.DataFrame(self._schemas[0].empty_table()).schema
+        self.columns = dtypes.names()
+        self.numeric_columns = [name for name, dtype in dtypes.items() if dtype.is_numeric()]
+        self.list_columns = [
+            name
+            for name, dtype in dtypes.items()
+            if isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_numeric()
         ]
+        self.notes = _notes(self._schemas[0].metadata)
+        self.units = _units(self._schemas[0])
 
     def lists(self, name: str) -> tuple[pl.Series, Place]:
         """A column that holds a list of numbers in each row."""
-        [column], place = self._cells([self.require(name)])
-        if not isinstance(column.dtype, pl.List | pl.Array) or not column.dtype.inner.is_numeric():
+        found = self.require(name)
+        if found not in self.list_columns:
             raise InputError(
                 f"{self.location}: {quoted(name)} must hold a list of numbers per row."
             )
+        [column], place = self._cells([found])
         return column.cast(pl.List(pl.Float32)), place
 
-    def _cells(self, columns: list[str]) -> tuple[list[pl.Series], Place]:
+    def _cells(
+        self, columns: list[str], numbers: Collection[str] = (), times: Collection[str] = ()
+    ) -> tuple[list[pl.Series], Place]:
         parts = []
         for file, schema in zip(self.files, self._schemas, strict=True):
-            missing = [column for column in columns if column not in schema]
+            missing = [column for column in columns if column not in schema.names]
             if missing:
                 raise InputError(
                     f"{file} has no column {quoted(missing[0])}, which {self.files[0].name} has. "
                     "Keep one table in a folder."
                 )
+            if any(_units(schema).get(column) != self.units.get(column) for column in columns):
+                raise InputError(
+                    f"{file} gives other units than {self.files[0].name}. Read them one by one."
+                )
             # By position: Polars would read a name such as "*" as a pattern.
-            wanted = pl.nth([schema.names().index(column) for column in columns])
+            wanted = pl.nth([schema.names.index(column) for column in columns])
             with _parsing(file):
                 scan = pl.scan_parquet(polars_source(file), glob=False, hive_partitioning=False)
                 parts.append(scan.select(wanted).collect())
         with _parsing(self.location):
-            return pl.concat(parts, how="vertical_relaxed").get_columns(), self._place
+            whole = pl.concat(parts, how="vertical_relaxed")
+        return [
+            column.arr.to_list() if isinstance(column.dtype, pl.Array) else column
+            for column in whole
+        ], self._place
 
     def _place(self, row: int) -> str:
         index = int(np.searchsorted(self._starts, row, side="right")) - 1

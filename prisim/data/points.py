@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from prisim.data.cells import listed, quoted
 from prisim.data.storage import Location
-from prisim.data.table import Table, listed, quoted
+from prisim.data.table import Table
 from prisim.data.tables import open_table
 from prisim.errors import InputError
 

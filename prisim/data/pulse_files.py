@@ -1,22 +1,34 @@
-"""Pulse trains from a user's table of arrival times."""
+"""Pulses and pulse trains from a user's file, in prisim's units and in time order."""
 
 import logging
 import os
 from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from prisim.data.cells import listed, quoted
+from prisim.data.pulse_columns import no_unit, open_pulses
 from prisim.data.pulse_layout import BY_NAME, PulseLayout
+from prisim.data.pulse_names import PRI, TIME
+from prisim.data.pulse_rows import PulseRows, read_rows
+from prisim.data.pulse_times import (
+    FINEST_VARIATION,
+    arrival_times,
+    differences,
+    scaled,
+    steps_us,
+    too_coarse,
+)
 from prisim.data.storage import Location
-from prisim.data.tables import open_table
+from prisim.errors import InputError
 
-TIME = "toa_us"
-SEQUENCE = "sequence_id"
-# The finest patterns that are told apart vary by about this share of the PRI.
-FINEST_VARIATION = 1e-3
+__all__ = ["FINEST_VARIATION", "PulseFile", "read_pulse_file", "read_sequences", "too_coarse"]
 
-logger = logging.getLogger("prisim")
+FINER_TIMES = "Export them again from their source, as float64 from the start or as integers."
+SAMPLE_INTERVALS = 10_000
 
 
 @dataclass(frozen=True)
@@ -38,70 +50,122 @@ class PulseFile:
     """What the reader logged, for a report to repeat."""
 
 
-def too_coarse(pri_us: np.ndarray, time_step_us: float) -> bool:
-    """Whether rounding the times to this step may have hidden or forged one emitter's pattern."""
-    return bool(time_step_us > 2 * FINEST_VARIATION * np.median(pri_us))
+class Recording(NamedTuple):
+    rows: PulseRows
+    pulses: pl.DataFrame
+    time_step_us: float
 
 
 def read_pulse_file(
     path: str | os.PathLike[str] | Location, layout: PulseLayout = BY_NAME
 ) -> PulseFile:
     """The file's one recording. A file of several is refused, unless `layout` picks one."""
-    table = open_table(path, expected=[TIME])
-    names = [
-        name for name in (TIME, "rf_mhz", "pw_us", "aoa_deg", "amplitude_db") if table.find(name)
-    ]
-    known = [name for name in ("emitter", "label") if table.find(name)][:1]
-    rows = table.read([TIME, *names[1:]], optional=known)
-    order = np.argsort(rows[TIME].to_numpy(), kind="stable")
-    labels = rows[known[0]].to_numpy()[order] if known else None
-    return PulseFile(table.location, rows.select(names).cast(pl.Float64)[order], order, labels)
+    rows, pulses, step_us = one_recording(read_rows(open_pulses(path, layout)))
+    return PulseFile(
+        rows.table.location,
+        pulses,
+        np.arange(len(pulses)) if rows.file_rows is None else rows.file_rows,
+        None if rows.labels is None else rows.labels.to_numpy(),
+        step_us,
+        tuple(rows.table.notices),
+    )
 
 
 def read_sequences(
     path: str | os.PathLike[str] | Location, layout: PulseLayout = BY_NAME
 ) -> dict[str, np.ndarray]:
-    """The intervals (µs, float64) between the arrival times in the `toa_us` column.
+    """The intervals (µs, float64) of each recording, in order of first appearance.
 
-    There is an entry for each `sequence_id`, in order of first appearance. Without that column
-    there is one, under the file's name. A sequence of one pulse has no intervals.
+    A file of one recording has one entry, under the file's name. One pulse has no intervals.
     """
-    table = open_table(path, expected=[TIME])
-    name = table.location.name
-    if table.find(SEQUENCE):
-        rows = table.read([TIME], keys=[SEQUENCE])
-        groups = rows.group_by(SEQUENCE, maintain_order=True).agg(TIME)
-        names = [str(key) for key in groups[SEQUENCE]]
-        ends = np.cumsum(groups[TIME].list.len().to_numpy())
-        times = _as_array(groups[TIME].explode())
-    else:
-        times = _as_array(table.read([TIME])[TIME])
-        names, ends = [name], np.array([len(times)])
-
-    sequences, unsorted = {}, 0
-    for key, toa_us in zip(names, np.split(times, ends[:-1]), strict=True):
-        backwards = int(np.count_nonzero(toa_us[1:] < toa_us[:-1]))
-        unsorted += backwards
-        # Subtracted in the file's own type: float64 cannot hold every integer beyond 2^53.
-        sequences[key] = np.diff(np.sort(toa_us) if backwards else toa_us).astype(np.float64)
-    if unsorted:
-        logger.warning("%s: sorted by time, since %d rows were out of order.", name, unsorted)
-    if times.dtype.kind == "f":
-        _warn_of_coarse_times(name, times, np.concatenate(list(sequences.values())))
+    chosen = open_pulses(path, layout)._replace(measures=[], label=None)
+    rows = in_time_order(read_rows(chosen))
+    sequences = dict(zip(rows.names, intervals(rows), strict=True))
+    for (name, pri_us), step_us in zip(sequences.items(), time_steps_us(rows), strict=True):
+        if too_coarse(pri_us, step_us):
+            which = f", recording {quoted(name)}" if len(sequences) > 1 else ""
+            raise InputError(
+                f"{rows.table.location}{which}: the file's precision cannot carry the answer. "
+                f"Times this large were rounded to steps of {step_us:.3g} µs, which may hide or "
+                f"forge a pattern in intervals of {np.median(pri_us[pri_us > 0]):.4g} µs. "
+                + FINER_TIMES
+            )
     return sequences
 
 
-def _as_array(times: pl.Series) -> np.ndarray:
-    # Differences of narrow integers could overflow.
-    return (times.cast(pl.Int64) if times.dtype.is_signed_integer() else times).to_numpy()
+def time_factor(rows: PulseRows) -> Fraction:
+    if rows.time.factor is None:
+        raise InputError(f"{rows.table.location}: {no_unit(rows.time)}")
+    return rows.time.factor
 
 
-def _warn_of_coarse_times(name: str, times: np.ndarray, pri_us: np.ndarray) -> None:
-    step_us = float(np.spacing(np.abs(times).max()))
-    if len(pri_us) and step_us > FINEST_VARIATION * np.median(pri_us[:10_000]) > 0:
-        logger.warning(
-            "%s: times this large are held in steps of %.3g µs, which may look like jitter. "
-            "Count them from the start of the recording, or store them as integers.",
-            name,
-            step_us,
+def in_time_order(rows: PulseRows) -> PulseRows:
+    times = rows.values[rows.time]
+    if rows.time.field == PRI or times.is_sorted():
+        return rows
+    backwards = np.setdiff1d((times[1:] < times[:-1]).arg_true().to_numpy() + 1, rows.ends)
+    if not len(backwards):
+        return rows
+    rows.table.notify(f"sorted by time, since {len(backwards):,} rows were out of order.")
+    keys = {"time": times}
+    if len(rows.ends) > 1:
+        owners = np.repeat(np.arange(len(rows.ends)), np.diff(rows.ends, prepend=0))
+        keys = {"recording": pl.Series(owners)} | keys
+    order = pl.DataFrame(keys).select(pl.arg_sort_by(list(keys), maintain_order=True))
+    return rows.gathered(order.to_series().to_numpy().astype(np.int64))
+
+
+def intervals(rows: PulseRows) -> list[np.ndarray]:
+    """In µs, for each recording of rows in time order."""
+    times, factor = rows.values[rows.time], time_factor(rows)
+    if rows.time.field == PRI:
+        return np.split(scaled(times, factor).to_numpy(writable=True), rows.ends[:-1])
+    # Each recording's last difference reaches into the next.
+    padded = np.append(differences(times, factor), 0.0)
+    return [own[:-1] for own in np.split(padded, rows.ends[:-1])]
+
+
+def time_steps_us(rows: PulseRows) -> np.ndarray:
+    if rows.time.field == PRI:
+        return np.zeros(len(rows.ends))
+    return steps_us(rows.values[rows.time], rows.ends, time_factor(rows))
+
+
+def measures(rows: PulseRows) -> dict[str, pl.Series]:
+    """All but the times, in prisim's units where theirs are known."""
+    converted = {}
+    for column, values in rows.values.items():
+        if column != rows.time:
+            converted[column.read_as] = scaled(values, column.factor or Fraction(1))
+            if column.factor is None:
+                rows.table.notify(f"{no_unit(column)} Until then it is read as {column.read_as!r}.")
+    return converted
+
+
+def one_recording(rows: PulseRows) -> Recording:
+    table, factor = rows.table, time_factor(rows)
+    if len(rows.names) > 1:
+        raise InputError(
+            f"{table.location} holds {len(rows.names):,} recordings: {listed(rows.names)}. Choose "
+            "one with --recording. If they share one clock, give --recording-column none."
         )
+    rows = in_time_order(rows)
+    times = rows.values[rows.time]
+    if rows.time.field == PRI:
+        toa_us = scaled(times.cast(pl.Float64).cum_sum(), factor)
+        table.notify("each row is taken as the pulse at the end of its interval.", logging.INFO)
+    else:
+        toa_us, from_first = arrival_times(times, factor)
+        if from_first:
+            table.notify("times are counted from the first pulse.", logging.INFO)
+    if not np.isfinite(toa_us[-1] - toa_us[0]):
+        raise InputError(
+            f"{table.location}: column {quoted(rows.time.name)} is too large for times."
+        )
+    step_us = float(time_steps_us(rows)[0])
+    if too_coarse(np.diff(toa_us.tail(SAMPLE_INTERVALS).to_numpy()), step_us):
+        table.notify(
+            f"times this large were rounded to steps of {step_us:.3g} µs. That precision may not "
+            f"carry the modulation of a PRI under {step_us / (2 * FINEST_VARIATION):,.4g} µs."
+        )
+    return Recording(rows, pl.DataFrame({TIME.name: toa_us} | measures(rows)), step_us)

@@ -1,22 +1,26 @@
 """What every table offers, whatever its format: named columns, with every cell checked."""
 
 import hashlib
+import logging
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from difflib import get_close_matches
 
 import polars as pl
 
+from prisim.data.cells import Cells, Place, listed, quoted
 from prisim.data.storage import Location
 from prisim.errors import InputError
 
-MAX_NAMES_SHOWN = 12
-MAX_TEXT_SHOWN = 40
-GROUPING_SPACES = "\xa0\u202f"  # what spreadsheets put between thousands, as in French
+MAX_ROWS = 10**9
+MAX_COLUMNS = 4096
+UNIT_KEYS = ("unit", "units")  # of a column's own metadata
 
-# Names the place of a row that was read, such as "pulses.csv, line 12".
-Place = Callable[[int], str]
+# How surely a name is that of a column that the caller is after; 0 if it is not.
+Expected = Callable[[str], int]
+
+logger = logging.getLogger("prisim")
 
 
 def column_key(name: str) -> str:
@@ -24,14 +28,9 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold() or name
 
 
-def quoted(text: object) -> str:
-    shown = str(text)
-    return repr(shown if len(shown) <= MAX_TEXT_SHOWN else shown[:MAX_TEXT_SHOWN] + "…")
-
-
-def listed(names: Sequence[str]) -> str:
-    more = len(names) - MAX_NAMES_SHOWN
-    return ", ".join(map(quoted, names[:MAX_NAMES_SHOWN])) + (f" and {more} more" * (more > 0))
+def numbered(width: int) -> list[str]:
+    """The names of columns that have none."""
+    return [str(number) for number in range(1, width + 1)]
 
 
 def polars_source(file: Location) -> str | bytes:
@@ -40,17 +39,35 @@ def polars_source(file: Location) -> str | bytes:
 
 
 class Table(ABC):
-    location: Location
-    files: list[Location]
     columns: list[str]
     numeric_columns: list[str]
     """Columns meant to hold numbers, though some of their cells may not."""
+    list_columns: Sequence[str] = ()
+    """Columns with a list of numbers in each row."""
+    has_header = True
     usual_decimal_mark = "."
-    """Where it is the other mark, 1,234 may be a little over one or over a thousand."""
+
+    def __init__(self, location: Location, files: list[Location], file_format: str) -> None:
+        self.location, self.files = location, files
+        self.form: dict[str, str | int | None] = {"format": file_format}
+        """How the table was found to be stored."""
+        self.units: dict[str, str] = {}
+        """Of the columns whose unit the file gives elsewhere than in their names."""
+        self.notes: dict[str, str] = {}
+        """The file's own metadata, by `column_key`."""
+        self.notices: list[str] = []
 
     @abstractmethod
-    def _cells(self, columns: list[str]) -> tuple[list[pl.Series], Place]:
+    def _cells(
+        self, columns: list[str], numbers: Collection[str], times: Collection[str]
+    ) -> tuple[list[pl.Series], Place]:
         """The columns as they are stored, in the table's own row order."""
+
+    def notify(self, notice: str, level: int = logging.WARNING) -> None:
+        line = f"{self.location.name}: {notice}"
+        if line not in self.notices:
+            self.notices.append(line)
+            logger.log(level, "%s", line)
 
     def sha256(self) -> str:
         """A digest of the table's files, read a block at a time."""
@@ -75,6 +92,11 @@ class Table(ABC):
 
     def require(self, name: str) -> str:
         column = self.find(name)
+        if column is None and not self.has_header:
+            raise InputError(
+                f"{self.location} has no header, so no column {quoted(name)}. "
+                f"Its columns go by their numbers, 1 to {len(self.columns)}."
+            )
         if column is None:
             close = get_close_matches(name, self.columns, n=1, cutoff=0.8)
             hint = f" Did you mean {quoted(close[0])}?" if close else ""
@@ -83,6 +105,17 @@ class Table(ABC):
                 f"it has {listed(self.columns)}.{hint}"
             )
         return column
+
+    def cells(
+        self, columns: Sequence[str], numbers: Collection[str] = (), times: Collection[str] = ()
+    ) -> Cells:
+        """Read these columns. Text is parsed sooner if told what `Cells.numbers` will be asked."""
+        distinct = list(dict.fromkeys(columns))
+        stored, place = self._cells(distinct, numbers, times)
+        if stored[0].is_empty():
+            raise self._no_rows()
+        named = dict(zip(distinct, stored, strict=True))
+        return Cells(str(self.location), named, place, self.usual_decimal_mark)
 
     def read(
         self, numbers: Sequence[str], keys: Sequence[str] = (), optional: Sequence[str] = ()
@@ -93,124 +126,22 @@ class Table(ABC):
         Empty cells of the `optional` columns are null.
         """
         found = {name: self.require(name) for name in (*numbers, *keys, *optional)}
-        columns = list(dict.fromkeys(found.values()))
-        stored, place = self._cells(columns)
-        if stored[0].is_empty():
-            raise self._no_rows()
-        # Named as messages show them, which also keeps Polars from taking "^a$" for a pattern.
-        cells = {
-            name: stored[columns.index(found[name])].alias(quoted(found[name])) for name in found
-        }
-        for column in cells.values():
-            if column.dtype.is_nested():
-                raise InputError(
-                    f"{self.location}: column {column.name} holds {column.dtype}, "
-                    "where one value in each row is needed."
-                )
-        result = {name: _blank_as_null(cells[name]) for name in (*keys, *optional)}
-        for name in keys:
-            _refuse_first(result[name].is_null(), cells[name], place, "is not a name")
-        parsed = self._numbers([cells[name] for name in numbers], place)
-        return pl.DataFrame(dict(zip(numbers, parsed, strict=True)) | result)
+        measured = [found[name] for name in numbers]
+        cells = self.cells(list(found.values()), measured)
+        named = {name: cells.keys(found[name]) for name in keys}
+        named |= {name: cells.optional(found[name]) for name in optional}
+        return pl.DataFrame(dict(zip(numbers, cells.numbers(measured), strict=True)) | named)
 
     def _no_rows(self) -> InputError:
         return InputError(f"{self.location} has a header but no rows.")
 
-    def _numbers(self, columns: list[pl.Series], place: Place) -> list[pl.Series]:
-        columns = [_ungrouped(c) if c.dtype == pl.String else c for c in columns]
-        texts = [column for column in columns if column.dtype == pl.String]
-        decimal_comma = self._uses_decimal_commas(texts, place)
-        numbers = []
-        for column in columns:
-            if column.dtype == pl.String:
-                values = _parse(column, decimal_comma)
-            elif column.dtype.is_numeric():
-                values = column.cast(pl.Float64) if column.dtype.is_decimal() else column
-            else:
-                raise InputError(
-                    f"{self.location}: column {column.name} holds {column.dtype}, "
-                    "not numbers. Convert it, or choose another column."
-                )
-            bad = ~values.is_finite() if values.dtype.is_float() else values.is_null()
-            _refuse_first(bad.fill_null(True), column, place, "is not a finite number")
-            numbers.append(values)
-        return numbers
-
-    def _uses_decimal_commas(self, texts: list[pl.Series], place: Place) -> bool:
-        marked = {mark: _with_mark(texts, mark) for mark in ",."}
-        if marked[","] and marked["."]:
-            (column, commas), (other, points) = marked[","][0], marked["."][0]
-            row = commas.arg_true()[0]
-            problem = f"has a point, but {quoted(column[row])} ({place(row)}) has a comma"
-            fix = "Use one decimal mark, and no thousands separators."
-            _refuse_first(points, other, place, problem, fix)
-        mark = "," if self.usual_decimal_mark == "." else "."
-        grouped = f"^{_grouped(mark)}$"
-        if marked[mark] and all(
-            column.filter(cells).str.contains(grouped).all() for column, cells in marked[mark]
-        ):
-            column, cells = marked[mark][0]
-            problem = "may have a decimal mark or a thousands separator"
-            fix = f"Write it as 1{self.usual_decimal_mark}234 or as 1234."
-            _refuse_first(cells, column, place, problem, fix)
-        return bool(marked[","])
-
-
-def _ungrouped(column: pl.Series) -> pl.Series:
-    """Without thousands separators, where a cell such as 9,000.5 shows which mark they are."""
-    if column.str.contains_any(list(GROUPING_SPACES)).any():
-        column = column.str.replace_all(rf"[{GROUPING_SPACES}](\d{{3}})", "${1}")
-    if not all(column.str.contains(mark, literal=True).any() for mark in ",."):
-        return column
-    for separator, decimal in (",.", ".,"):
-        whole, fraction = _grouped(separator), rf"([{decimal}]\d+)"
-        if column.str.contains(f"^{whole}{fraction}$").any():
-            grouped = column.str.contains(f"^{whole}{fraction}?$").fill_null(False)
-            return column.str.replace_all(separator, "", literal=True).zip_with(grouped, column)
-    return column
-
-
-def _grouped(separator: str) -> str:
-    return rf"[+-]?[1-9]\d{{0,2}}([{separator}]\d{{3}})+"
-
-
-def _with_mark(texts: list[pl.Series], mark: str) -> list[tuple[pl.Series, pl.Series]]:
-    """The columns that have numbers with this mark in them, and which cells those are."""
-    return [
-        (column, cells)
-        for column in texts
-        if (has_mark := column.str.contains(mark, literal=True)).any()
-        and (cells := has_mark & column.str.contains(r"^[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?$")).any()
-    ]
-
-
-def _parse(column: pl.Series, decimal_comma: bool) -> pl.Series:
-    """Text as numbers, null where it is none. Whole numbers stay exact beyond 2^53."""
-    if column.head(100).cast(pl.Int64, strict=False).null_count() == 0:
-        whole = column.cast(pl.Int64, strict=False)
-        if whole.null_count() == 0:
-            return whole
-    text = column.str.replace(",", ".", literal=True) if decimal_comma else column
-    return text.cast(pl.Float64, strict=False)
-
-
-def _blank_as_null(column: pl.Series) -> pl.Series:
-    if column.dtype == pl.String:
-        return column.str.replace_all("\xa0", " ", literal=True).replace("", None)
-    return column.fill_nan(None) if column.dtype.is_float() else column
-
-
-def _refuse_first(
-    bad: pl.Series,
-    column: pl.Series,
-    place: Place,
-    problem: str,
-    fix: str = "Correct it, or delete the row.",
-) -> None:
-    rows = bad.arg_true()
-    if rows.is_empty():
-        return
-    cell = column[rows[0]]
-    cause = "the cell is empty" if cell in (None, "") else f"{quoted(cell)} {problem}"
-    others = f" (the first of {len(rows):,} such cells)" if len(rows) > 1 else ""
-    raise InputError(f"{place(rows[0])}, column {column.name}: {cause}{others}. {fix}")
+    def _check_size(self, rows: int, columns: int) -> None:
+        if rows > MAX_ROWS:
+            raise InputError(
+                f"{self.location} has {rows:,} rows; the limit is {MAX_ROWS:,}. Split it."
+            )
+        if columns > MAX_COLUMNS:
+            raise InputError(
+                f"{self.location} has {columns:,} columns; the limit is {MAX_COLUMNS:,}. "
+                "Put each pulse in a row of its own."
+            )

@@ -2,14 +2,17 @@
 
 import codecs
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection
+from contextlib import suppress
 
 import polars as pl
 
+from prisim.data.cells import Cells, Place, all_finite
 from prisim.data.storage import Location
-from prisim.data.table import Place, Table, polars_source
+from prisim.data.table import Expected, Table, polars_source
 from prisim.data.text_layout import (
     COMMENT,
+    DELIMITERS,
     ONE_COLUMN,
     SAMPLE_BYTES,
     SAMPLE_LINES,
@@ -20,16 +23,17 @@ from prisim.data.text_layout import (
 from prisim.errors import InputError
 
 MAX_TEXT_BYTES = 4 * 2**30
-MAX_COLUMNS = 4096
-TOTAL = r"(?i)^(grand )?(totals?|sum):?$"
+TOTAL = r"(?i)^\s*(grand )?(totals?|sum):?\s*$"
+PADDING = ' \t\r\xa0"'
 
-logger = logging.getLogger("prisim")
+# The type of number in some of the columns, by their index.
+Types = dict[int, pl.DataType]
 
 
 class TextTable(Table):
-    def __init__(self, location: Location, start: bytes, expected: Sequence[str]) -> None:
+    def __init__(self, location: Location, start: bytes, expected: Expected) -> None:
         """`start` is the beginning of the file, where the header must be."""
-        self.location, self.files = location, [location]
+        super().__init__(location, [location], "text")
         if location.info().size > MAX_TEXT_BYTES:
             raise InputError(f"{location} is over 4 GiB, the limit for text. Save it as Parquet.")
         try:
@@ -46,99 +50,188 @@ class TextTable(Table):
         layout = find_layout(whole_lines, expected)
         if layout is None:
             raise InputError(
-                f"{location} has no header in its first {SAMPLE_LINES:,} lines or 1 MiB. "
-                "Put a line that names the columns above the numbers."
+                f"{location} has no header or row in its first {SAMPLE_LINES:,} lines or 1 MiB. "
+                "Put a line that names the columns at the top, and each pulse in a row below it."
             )
-        if len(layout.names) > MAX_COLUMNS:
-            raise InputError(
-                f"{location} has {len(layout.names):,} columns; the limit is {MAX_COLUMNS:,}. "
-                "Put each pulse in a row of its own."
-            )
-        if len(start) < SAMPLE_BYTES and not "".join(lines[layout.header_line :]).strip():
+        self._check_size(0, len(layout.names))
+        if len(start) < SAMPLE_BYTES and not "".join(lines[layout.lines_above :]).strip():
             raise self._no_rows()
         self._layout = layout
+        self._body = [line for line in whole_lines[layout.lines_above : SAMPLE_LINES] if line]
+        self.has_header = layout.header_line is not None
+        self.form |= {"separator": DELIMITERS[layout.delimiter], "header_line": layout.header_line}
         # Spreadsheets switch to semicolons where the comma is taken.
         self.usual_decimal_mark = "," if layout.delimiter == ";" else "."
         self.columns = [name or f"Unnamed: {index}" for index, name in enumerate(layout.names)]
         self.numeric_columns = [
             name for name, numeric in zip(self.columns, layout.numeric, strict=True) if numeric
         ]
-        above = lines[: layout.header_line - 1]
+        self.units = {name: u for name, u in zip(self.columns, layout.units, strict=False) if u}
+        above = lines[: layout.header_line - 1 if layout.header_line else layout.lines_above]
         self._has_title = any(line.strip() and line[0] != "#" for line in above)
 
     def _not_text(self) -> InputError:
         return InputError(
-            f"{self.location} is neither Parquet nor UTF-8 text. Save it as Parquet or CSV UTF-8."
+            f"{self.location} is not UTF-8 text, Parquet, HDF5, .npy, .npz or .mat. "
+            "Save it as one of these, such as CSV UTF-8."
         )
 
-    def _scan(self) -> pl.LazyFrame:
-        """A row of text for each record below the header, with one more cell for any excess."""
-        spaced = self._layout.delimiter == SPACES
-        names = [str(index) for index in range(len(self.columns) + 1)]
-        records = pl.scan_csv(
-            polars_source(self.location),
-            has_header=False,
-            # The header is read as a row, and dropped: the first row sets the width for Polars.
-            skip_lines=self._layout.header_line - 1,
-            separator=ONE_COLUMN if spaced else self._layout.delimiter,
-            quote_char=None if spaced else '"',
-            eol_char=self._line_end,
-            schema=dict.fromkeys(names[:1] if spaced else names, pl.String),
-            missing_columns="insert",
-            truncate_ragged_lines=True,
-            glob=False,
-        ).slice(1)
-        if not spaced:
-            return records
-        return records.select(pl.first().str.extract_all(SPACED_CELL)).select(
-            pl.first().list.get(index, null_on_oob=True).alias(name)
-            for index, name in enumerate(names)
-        )
+    def _cells(
+        self, columns: list[str], numbers: Collection[str], times: Collection[str]
+    ) -> tuple[list[pl.Series], Place]:
+        wanted = [self.columns.index(column) for column in columns]
+        records = self._parsed_records(wanted, self._types(numbers, times))
+        if records is None:
+            records = self._text_records(wanted)
+        skipped, lines_above = records["skipped"], self._layout.lines_above
+        self._announce(skipped)
+        if skipped.any():
+            records = records.filter(~skipped)
 
-    def _cells(self, columns: list[str]) -> tuple[list[pl.Series], Place]:
-        width, scan = len(self.columns), self._scan()
-        cells = [pl.nth(index).str.strip_chars(' \t\r\xa0"') for index in range(width + 1)]
-        filled = [cell.str.len_bytes().fill_null(0) > 0 for cell in cells]
-        # Writers put "" for a lone empty cell, so that it is not taken for an empty line.
-        empty = ~pl.any_horizontal(*filled, (pl.first() == "").fill_null(False) & (width == 1))
-        ragged = filled[-1]
-        if self._layout.delimiter == SPACES:
-            # Nothing shows which cell is the missing one.
-            ragged |= pl.nth(width - 1).is_null()
+        def place(row: int) -> str:
+            record = (~skipped).arg_true()[row]
+            breaks = pl.sum_horizontal(pl.all().str.count_matches(self._line_end, literal=True))
+            within_cells = self._scan().head(record).select(breaks.sum()).collect().item()
+            return f"{self.location}, line {lines_above + record + within_cells + 1}"
+
+        if records["ragged"].any():
+            header = f"the header (line {self._layout.header_line}) names"
+            raise InputError(
+                f"{place(records['ragged'].arg_true()[0])}: the row does not have the "
+                f"{len(self.columns)} cells that {header if self.has_header else 'most have'}. "
+                "Fill in any missing cell, and put quotes around one that holds the delimiter."
+            )
+        if len(records) and records["total"][-1]:
+            raise InputError(f"{place(len(records) - 1)} is a total, not data. Delete it.")
+        return records.get_columns()[: len(columns)], place
+
+    def _announce(self, skipped: pl.Series) -> None:
+        layout, notices = self._layout, []
+        if self._has_title and self.has_header:
+            notices.append(f"line {layout.header_line} is taken as the header.")
+        elif self._has_title:
+            notices.append(f"line {layout.lines_above + 1} is taken as the first row.")
+        if layout.units:
+            notices.append(f"line {layout.lines_above} is taken as part of the header.")
+        two_integers = len(layout.sample) == 2 and "".join(map("".join, layout.sample)).isdigit()
+        if two_integers and layout.delimiter == "," and not self.has_header:
+            notices.append("commas are taken as separators. If they are decimal, add a header.")
+        if skipped.any() and len(kept := (~skipped).arg_true()) and kept[-1] >= len(kept):
+            notices.append(f"passed over {kept[-1] + 1 - len(kept)} empty or # lines.")
+        for notice in notices:
+            self.notify(notice, logging.INFO)
+
+    def _types(self, numbers: Collection[str], times: Collection[str]) -> Types:
+        """What the first rows hold, where they are sound."""
+        sample = {
+            name: pl.Series(cells, dtype=pl.String)
+            for name, cells in zip(self.columns, self._layout.sample, strict=True)
+            if name in numbers and any(cells)
+        }
         try:
-            records = scan.select(
-                *(cells[self.columns.index(column)] for column in columns),
-                skipped=empty | pl.first().str.contains(COMMENT).fill_null(False),
-                ragged=ragged,
-                total=cells[0].str.contains(TOTAL),
-            ).collect(engine="streaming")
+            parsed = Cells("", sample, str, self.usual_decimal_mark).numbers(list(sample), times)
+        except InputError:
+            return {}
+        return {
+            self.columns.index(name): values.dtype
+            for name, values in zip(sample, parsed, strict=True)
+            if values.dtype.is_numeric()
+        }
+
+    def _parsed_records(self, wanted: list[int], types: Types) -> pl.DataFrame | None:
+        """Numbers parsed as they are read. None, if a cell needs the closer look that text gets."""
+        if not types:
+            return None
+        with suppress(pl.exceptions.PolarsError):
+            records = self._records(wanted, types)
+            skipped = records["skipped"]
+            # In one column, only the text tells an empty cell from an empty line.
+            if skipped.any() and len(self.columns) == 1:
+                return None
+            parsed = (records[str(index)] for index in types)
+            sound = all(all_finite(c.filter(~skipped) if c.has_nulls() else c) for c in parsed)
+            if sound and not records["ragged"].any():
+                return records
+        return None
+
+    def _text_records(self, wanted: list[int]) -> pl.DataFrame:
+        try:
+            return self._records(wanted, {})
         except pl.exceptions.PolarsError as error:
             if "utf-8" in str(error).lower():
                 raise self._not_text() from None
             raise InputError(
                 f"{self.location} cannot be split into cells. Check that its quotes come in pairs."
             ) from None
-        if self._has_title:
-            line = self._layout.header_line
-            logger.info("%s: line %d is taken as the header.", self.location.name, line)
-        kept = (~records["skipped"]).arg_true()
-        if len(kept) and (skipped := kept[-1] + 1 - len(kept)):
-            logger.info("%s: passed over %d empty or # lines.", self.location.name, skipped)
-        records = records.filter(~pl.col("skipped"))
 
-        def place(row: int) -> str:
-            breaks = pl.sum_horizontal(pl.all().str.count_matches(self._line_end, literal=True))
-            within_cells = scan.head(kept[row]).select(breaks.sum()).collect().item()
-            return (
-                f"{self.location}, line {self._layout.header_line + kept[row] + within_cells + 1}"
+    def _records(self, wanted: list[int], types: Types) -> pl.DataFrame:
+        """The wanted cells of each record, and whether it is `skipped`, `ragged` or a `total`."""
+        width, spaced = len(self.columns), self._layout.delimiter == SPACES
+        sample = {index: "".join(self._layout.sample[index]) for index in types}
+        commas = any("," in cells for cells in sample.values())
+        native = {} if commas or self._is_padded() else types
+        native = {index: dtype for index, dtype in native.items() if not dtype.is_decimal()}
+        cells, filled = [], []
+        for index in range(width + 1):
+            cell = pl.nth(index)
+            if index in native or (types and index not in wanted and index < width):
+                filled.append(cell.is_not_null())
+            else:
+                cell = cell.str.strip_chars(PADDING)
+                filled.append(cell.str.len_bytes().fill_null(0) > 0)
+            if index in types and index not in native:
+                # A point among decimal commas must fail to parse.
+                cell = cell.str.replace_many([".", ","], ["?", "."]) if commas else cell
+                cell = cell.cast(types[index], strict=False)
+            cells.append(cell)
+        first = pl.lit(None, pl.String) if 0 in native else pl.first()
+        # Writers put "" for a lone empty cell, so that it is not taken for an empty line.
+        empty = ~pl.any_horizontal(*filled, (first == "").fill_null(False) & (width == 1))
+        skipped = empty | first.str.contains(COMMENT).fill_null(False)
+        ragged = filled[-1]
+        if spaced:
+            # Nothing shows which cell is the missing one.
+            ragged |= pl.any_horizontal(pl.nth(range(width)).is_null())
+        return (
+            self._scan(native)
+            .select(
+                *(cells[index] for index in wanted),
+                skipped=skipped,
+                ragged=ragged & ~skipped,
+                total=first.str.contains(TOTAL),
             )
+            .collect(engine="streaming")
+        )
 
-        if records["ragged"].any():
-            raise InputError(
-                f"{place(records['ragged'].arg_true()[0])}: the row does not have the {width} "
-                f"cells that the header (line {self._layout.header_line}) names. "
-                "Fill in any missing cell, and put quotes around one that holds the delimiter."
-            )
-        if len(records) and records["total"][-1]:
-            raise InputError(f"{place(len(records) - 1)} is a total, not data. Delete it.")
-        return records.get_columns()[: len(columns)], place
+    def _is_padded(self) -> bool:
+        """Whether the first rows have spaces that Polars would not parse numbers among."""
+        delimiter = self._layout.delimiter
+        if delimiter == SPACES:
+            return any(line.split(SPACES) != line.split() for line in self._body)
+        return any(SPACES + delimiter in line + delimiter for line in self._body)
+
+    def _scan(self, types: Types | None = None) -> pl.LazyFrame:
+        """A row for each record, with one more cell for any excess. Text, but for `types`."""
+        aligned = self._layout.delimiter == SPACES and not types
+        names = [str(index) for index in range(len(self.columns) + 1)]
+        schema = {name: (types or {}).get(index, pl.String()) for index, name in enumerate(names)}
+        # As text, the header is read as a row and dropped: the first row sets Polars's width.
+        dropped = int(self.has_header and not types)
+        records = pl.scan_csv(
+            polars_source(self.location),
+            has_header=False,
+            skip_lines=self._layout.lines_above - dropped,
+            separator=ONE_COLUMN if aligned else self._layout.delimiter,
+            quote_char=None if aligned else '"',
+            eol_char=self._line_end,
+            schema={"0": pl.String} if aligned else schema,
+            missing_columns="insert",
+            truncate_ragged_lines=True,
+            glob=False,
+        ).slice(dropped)
+        if not aligned:
+            return records
+        return records.select(pl.first().str.extract_all(SPACED_CELL)).select(
+            pl.first().list.get(index, null_on_oob=True).alias(name)
+            for index, name in enumerate(names)
+        )

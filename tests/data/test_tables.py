@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from prisim.data import dataset, parquet_table, text_table
+from prisim.data import dataset, text_table
 from prisim.data.storage import Location
 from prisim.data.tables import open_table
 from prisim.errors import InputError
@@ -37,6 +37,8 @@ SAVED = {
     "empty rows": "\n\nx,y\n\n1.5,10\n,\n  \n-2.25,20\n3000,30\n\n,\n",
     "trailing delimiters": "x,y,\n1.5,10,\n-2.25,20,\n3000,30,\n",
     "index column": ",x,y\n0,1.5,10\n1,-2.25,20\n2,3000,30\n",
+    "units row": "x,y\n[us],(MHz)\n1.5,10\n-2.25,20\n3000,30\n",
+    "ruled": "x      y\n-----  --\n1.5    10\n-2.25  20\n3000   30\n",
     "notes": 'note,x,y\n"two\nlines",1.5,10\n#7,-2.25,20\n,3000,30\n',
 }
 
@@ -72,7 +74,7 @@ def test_one_column(tmp_path, text):
         ("x,y\n1,2\n3,inf\n4,1e999\n", r"line 3, column 'y'.*first of 2"),
         ("x,y\nabc,2\n3,4\n5,6\n", "line 2, column 'x': 'abc'"),
         ("x,y\n1,2\n#N/A,4\n5,6\n", "line 3, column 'x': '#N/A'"),
-        ("x,y\nus,MHz\n1,2\n", "line 2, column 'x': 'us'"),
+        ("x,y\nus,MHz\n1,2\n3,?\n", "line 4, column 'y'"),
         ("x,y\n1,2\nx,y\n3,4\n", "line 3, column 'x': 'x'"),
         ('n,x,y\n"a\nb",1,2\nc,3,?\nd,4,5\n', "line 4, column 'y'"),
         ("x,y\n1,2\n3,4,5\n6,7\n", "line 3: the row does not have the 2 cells"),
@@ -89,8 +91,8 @@ def test_one_column(tmp_path, text):
         ("x,y\n", "a header but no rows"),
         ("1,2\n3,4\n", "no header"),
         (" \n", "is empty"),
-        ("x,y\n1,2\n".encode("utf-16"), "neither Parquet nor UTF-8"),
-        (b"x,y\n" + b"1,2\n" * 300_000 + b"\xb5,3\n", "neither Parquet nor UTF-8"),
+        ("x,y\n1,2\n".encode("utf-16"), "not UTF-8 text"),
+        (b"x,y\n" + b"1,2\n" * 300_000 + b"\xb5,3\n", "not UTF-8 text"),
         (b"PAR1 and no more", "damaged"),
     ],
     ids=lambda value: repr(value[:30]),
@@ -98,6 +100,63 @@ def test_one_column(tmp_path, text):
 def test_a_bad_table_is_refused_by_its_cause(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         open_table(saved(tmp_path, text), ["x"]).read(["x", "y"])
+
+
+LATE = ["3,4", " 3 , 4 ", "3.5,4", '"3","4"', "", " ", ",", "# a, b", "3,", "3", "3,4,5", "3,4,"]
+LATE += ["nan,4", "3,1e999", "3,x", '"1,234.5",4', '"1,5",4', "Total,4", '"",""', "3,,4"]
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "mark"), [(",", "."), (";", ","), (";", "."), ("\t", "."), (" ", ".")]
+)
+def test_parsing_while_reading_agrees_with_parsing_text(tmp_path, monkeypatch, delimiter, mark):
+    """Whatever comes below the rows from which the types were taken."""
+    monkeypatch.setattr("prisim.data.text_layout.SAMPLE_LINES", 4)
+    monkeypatch.setattr("prisim.data.text_table.SAMPLE_LINES", 4)
+
+    def outcome(table):
+        try:
+            return table.read(["x", "y"]).rows()
+        except InputError as error:
+            return str(error)
+
+    start = "x,y\n" + "1,2.5\n" * 4
+    start = start.replace(",", delimiter).replace(".", mark)
+    for line in LATE:
+        path = saved(tmp_path, start + line.replace(",", delimiter) + "\n")
+        as_text = open_table(path)
+        as_text._types = lambda *_: {}
+        assert outcome(open_table(path)) == outcome(as_text), line
+
+
+@pytest.mark.parametrize("form", ["clean", "decimal commas", "aligned", "BOM and CRLF", "savetxt"])
+def test_usual_files_are_parsed_in_one_pass(tmp_path, monkeypatch, form):
+    monkeypatch.delattr(text_table.TextTable, "_text_records")
+    table = open_table(saved(tmp_path, SAVED[form] + "\n"))
+    assert table.read(["x", "y"]).to_dict(as_series=False) == CLEAN
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1.5,10\n-2.25,20\n3000,30\n",
+        "\ufeff1,5;10\r\n-2,25;20\r\n3000;30\r\n",
+        "# made by me today\n1.5 10\n-2.25 20\n3e3 30\n",
+        "Capture\n\n  1,5   10\n-2,25   20\n 3000   30\n",
+        "1.5, 10, a\n-2.25, 20, b\n3000, 30, c\n",
+        "0,1,2\n1.5,10,0\n-2.25,20,0\n3000,30,0\n",
+    ],
+)
+def test_columns_without_a_header_are_numbered(tmp_path, text):
+    table = open_table(saved(tmp_path, text))
+    assert not table.has_header
+    assert [column.to_list() for column in table.read(["1", "2"])] == list(CLEAN.values())
+
+
+@pytest.mark.parametrize("first", ["NaN,2", ",2", "x,2", "1"])
+def test_a_faulty_first_row_is_not_taken_for_a_title(tmp_path, first):
+    with pytest.raises(InputError, match="line 1"):
+        open_table(saved(tmp_path, f"{first}\n3.5,4.5\n5.5,6.5\n")).read(["1", "2"])
 
 
 def test_a_lone_empty_cell_is_not_an_empty_line(tmp_path):
@@ -182,7 +241,7 @@ def test_missing_and_oversized_input(tmp_path, monkeypatch):
         sparse.truncate(text_table.MAX_TEXT_BYTES + 1)
     with pytest.raises(InputError, match="over 4 GiB"):
         open_table(sparse.name)
-    monkeypatch.setattr(parquet_table, "MAX_ROWS", 2)
+    monkeypatch.setattr("prisim.data.table.MAX_ROWS", 2)
     pl.DataFrame(CLEAN).write_parquet(tmp_path / "t.parquet")
     with pytest.raises(InputError, match="3 rows; the limit is 2"):
         open_table(tmp_path / "t.parquet")
