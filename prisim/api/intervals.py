@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from prisim.compiling import kernel
 from prisim.data.sequences import Sequences
 from prisim.errors import InputError
 
@@ -63,7 +63,7 @@ def _numbers(name: str, values: Any) -> np.ndarray:
         raise InputError(f"{name} holds something other than numbers.") from None
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _needs_a_look(pri_us: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Which sequences have an impossible interval, or may have a pause."""
     doubtful = np.zeros(len(offsets) - 1, np.bool_)

@@ -26,6 +26,7 @@ class Cnn(Network):
     """One width-3 convolution for each, with batch norm and ReLU."""
     dropout: float = Field(default=0.7, ge=0, lt=1)
     hidden: int = Field(default=256, ge=1, le=8192)
+    """Neurons of the hidden dense layer."""
     length: int = Field(default=1000, ge=16, le=10_000)
     """Intervals that the network sees. A shorter sequence is repeated to fill them."""
 

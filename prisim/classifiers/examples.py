@@ -8,7 +8,6 @@ from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
-import psutil
 import torch
 
 from prisim.classifiers.interface import Classifier
@@ -17,6 +16,7 @@ from prisim.data.dataset import Dataset, Shard
 from prisim.data.sequences import Sequences
 from prisim.errors import InputError
 from prisim.evaluation.classes import Classes, class_indices
+from prisim.memory import free_memory
 
 SHUFFLED_SHARDS = 4  # rows are mixed over this many shards at a time
 CACHE_SHARE = 0.2  # of free memory, for one data set; what does not fit is read again each epoch
@@ -76,7 +76,7 @@ class Examples:
             cache_bytes = CACHE_SHARE * (
                 torch.cuda.mem_get_info(self._device)[0]
                 if self._device.type == "cuda"
-                else psutil.virtual_memory().available / replica.world_size
+                else free_memory() / replica.world_size
             )
         self._cache: dict[tuple[str, int], Batch] = {}
         self._cache_room = cache_bytes

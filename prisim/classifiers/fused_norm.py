@@ -5,38 +5,41 @@ Here a channels-last tensor is a flat run of tiles, each many positions wide, an
 per-channel number is repeated to a tile's width. Anywhere else, torch's kernels are used.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from torch import nn
+
+from prisim import compiling
 
 TILE = 256  # values, roughly: a whole number of positions
 FLUSH_TILES = 64  # float32 sums move to float64 this often
 
-kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+kernel = partial(compiling.kernel, fastmath={"contract"})
+kernel_part = partial(compiling.kernel_part, fastmath={"contract"})
 
 
-@kernel
+@kernel_part
 def _widen(half: np.uint16) -> np.float32:
     return np.uint32(np.uint32(half) << 16).view(np.float32)
 
 
-@kernel
+@kernel_part
 def _narrow(value: np.float32) -> np.uint16:
     bits = np.float32(value).view(np.uint32)
     return np.uint16(np.uint32(bits + np.uint32(0x8000)) >> 16)
 
 
-@kernel
+@kernel_part
 def _tiled(per_channel: np.ndarray) -> np.ndarray:
     tile = np.empty((max(1, TILE // len(per_channel)), len(per_channel)), np.float32)
     tile[:] = per_channel
     return tile.ravel()
 
 
-@kernel
+@kernel_part
 def _flush(sums: np.ndarray, totals: np.ndarray) -> None:
     for position in range(0, len(sums), len(totals)):
         for channel in range(len(totals)):

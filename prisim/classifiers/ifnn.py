@@ -22,6 +22,7 @@ class Ifnn(Shallow):
 
     name: Literal["ifnn"] = "ifnn"
     hidden: int = Field(default=8, ge=1, le=8192)
+    """Neurons of the hidden dense layer."""
     learning_rate: float = Field(default=5e-2, gt=0, le=1)
 
     def features(self, sequences: Sequences) -> np.ndarray:

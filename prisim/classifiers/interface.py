@@ -21,6 +21,7 @@ class Classifier(Spec):
     """Sequences judged at once on a CPU: few enough for the activations to stay in cache."""
 
     name: str
+    """A built-in classifier, or your own class as `module:name`."""
     label: str | None = Field(default=None, pattern=r"^\w[\w.-]{0,59}$")
     """Tells apart two classifiers of one name. It names the model's folder."""
 
@@ -58,12 +59,16 @@ class Classifier(Spec):
 
 
 class Training(Spec):
+    """Every network has these fields. Its own section lists the defaults that differ."""
+
     epochs: int = Field(default=100, ge=1, le=100_000)
+    """The best one on validation data is kept."""
     batch_size: int = Field(default=128, ge=2, le=2**20)
     """Sequences per step, over all workers together."""
     learning_rate: float = Field(default=1e-4, gt=0, le=1)
     """Of Adam; the peak, under `one_cycle`."""
     schedule: Literal["constant", "one_cycle"] = "constant"
+    """`one_cycle`: a linear rise for 15% of the steps, then a cosine to 0."""
     weight_decay: float = Field(default=0, ge=0)
     """Decoupled, as in AdamW."""
     mixed_precision: bool = True

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from prisim.compiling import kernel
 from prisim.data.sequences import Sequences
 
 BLOCK = 16  # intervals behind each point of the track
@@ -50,7 +50,7 @@ def track(sequences: Sequences) -> Track:
     return Track(pri_us, scatter_us, _steps(pri_us, scatter_us, offsets), offsets)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _tightest(blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     centres, widths = np.empty(len(blocks)), np.empty(len(blocks))
     for index, block in enumerate(blocks):
@@ -65,7 +65,7 @@ def _tightest(blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return centres, widths
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _steps(pri_us: np.ndarray, scatter_us: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     steps = np.zeros(len(pri_us), np.int8)
     for index in range(len(offsets) - 1):

@@ -26,8 +26,10 @@ def _values_or_range(given: Any) -> Any:
 
 
 class Asha(Spec):
+    """ASHA judges trials as they finish, so which ones it stops can differ between runs."""
+
     grace_epochs: int = Field(default=1, ge=1)
-    """Every trial trains at least this long."""
+    """Every trial trains at least this long. Under `one_cycle`, give a third of `epochs`."""
     reduction_factor: float = Field(default=3, gt=1)
     """At each rung, one trial in this many goes on."""
 
@@ -36,8 +38,10 @@ class Search(Spec):
     space: dict[str, Annotated[list[Any] | Distribution, BeforeValidator(_values_or_range)]] = (
         Field(min_length=1)
     )
-    """For any field of the classifier: a list of values, or a range."""
+    """For any field of the classifier, `filters.0` too: a list, or `{uniform: [low, high]}` or
+    `{log_uniform: [low, high]}`."""
     method: Literal["grid", "random"] = "grid"
+    """A grid may have 1,000 trials."""
     trials: int | None = Field(default=None, ge=1, le=MAX_TRIALS)
     """How many a random search draws."""
     seed: Seed = 0

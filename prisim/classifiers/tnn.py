@@ -16,7 +16,9 @@ LINEAR_BELOW = 1e-3  # of the mean interval
 class Tnn(Shallow):
     name: Literal["tnn"] = "tnn"
     hidden: int = Field(default=64, ge=1, le=8192)
+    """Neurons of the hidden dense layer."""
     length: int = Field(default=1000, ge=16, le=10_000)
+    """Intervals that the network sees."""
     learning_rate: float = Field(default=3e-3, gt=0, le=1)
     in_time_order: bool = False
     """By default the differences go in by size, since a pattern's phase is random."""

@@ -16,7 +16,7 @@ from prisim.data.dataset import Dataset
 from prisim.data.storage import Location
 from prisim.errors import InputError
 from prisim.evaluation.classes import Classes
-from prisim.simulation.distribution import Distribution
+from prisim.simulation.sequences import SequenceScenario
 
 ALONE = Replica()
 
@@ -127,6 +127,4 @@ def _save(
 def _lengths(recipe: dict[str, Any]) -> tuple[int, int]:
     if "scenario" not in recipe:
         return tuple(recipe["lengths"])
-    parts = [recipe["scenario"], *(each["scenario"] for each in recipe["scenario"]["blend"])]
-    lengths = [Distribution.model_validate(part["length"]) for part in parts]
-    return int(min(each.low for each in lengths)), int(max(each.high for each in lengths))
+    return SequenceScenario.model_validate(recipe["scenario"]).lengths

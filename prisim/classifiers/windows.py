@@ -1,12 +1,12 @@
 """Sequences as rows of one length, for networks with a fixed input size."""
 
 import numpy as np
-from numba import njit
 
+from prisim.compiling import kernel
 from prisim.data.sequences import Sequences
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def fixed_length(values: np.ndarray, offsets: np.ndarray, length: int) -> np.ndarray:
     """The start of each sequence; one that is too short is repeated."""
     rows = np.empty((len(offsets) - 1, length), np.float32)

@@ -67,6 +67,8 @@ def main() -> None:
     except Exception as error:
         if "--debug" in sys.argv:
             raise
+        if isinstance(error, MemoryError):
+            error = JobError("Out of memory. Use a smaller input, or a larger machine.")
         expected = isinstance(error, InputError | JobError)
         last_line = str(error).strip().rpartition("\n")[2]
         message = (

@@ -4,7 +4,6 @@ import logging
 import time
 
 import numpy as np
-import psutil
 from numpy.typing import ArrayLike
 
 from prisim.clustering.metrics import embed
@@ -12,6 +11,7 @@ from prisim.clustering.mutual.rounds import skips_rounds
 from prisim.clustering.solving import solve, warm_up
 from prisim.clustering.team import LocalTeam, available_cores
 from prisim.errors import InputError
+from prisim.memory import total_memory
 
 MAX_POINTS = 10**9  # clusters are numbered in 32 bits
 NOTICE_SECONDS = 5
@@ -36,11 +36,11 @@ def require_room(count: int, width: int, method: str, *, on_ray: bool = False) -
     # In one column, average linkage needs no table and holds just what Ward's does.
     like = "ward" if (method, width) == ("average", 1) else method
     per_point, per_value = _BYTES_WITHOUT_CELLS if without_cells else _BYTES[like]
-    needed, memory = count * (per_point + per_value * width), psutil.virtual_memory().total
+    needed, memory = count * (per_point + per_value * width), total_memory()
     if needed > memory:
         raise InputError(
             f"{method.capitalize()} linkage of {count:,} points in {width} column(s) needs about "
-            f"{needed / 1e9:,.0f} GB, and this machine has {memory / 1e9:,.0f} GB. "
+            f"{needed / 1e9:,.0f} GB, and prisim may use {memory / 1e9:,.0f} GB. "
             "Use fewer points or columns, or a larger machine."
         )
 

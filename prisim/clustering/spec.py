@@ -34,6 +34,7 @@ class CutSpec(Spec):
     """With neither field, the cut goes through the safe area."""
 
     n_clusters: int | None = Field(default=None, ge=1)
+    """Exactly this many, even among ties."""
     height: float | None = Field(default=None, ge=0)
     """Merges at this height are kept."""
 

@@ -17,6 +17,7 @@ import psutil
 from prisim.data.storage import Location, StorageError
 from prisim.distributed.isolation import environment, isolated_environment
 from prisim.errors import InputError, JobError
+from prisim.memory import total_memory
 from prisim.plugins import code_to_ship
 from prisim.runs.places import in_submitted_job
 
@@ -77,7 +78,7 @@ def _start(scratch: Path, logical_gpus: int | None) -> None:
         address="local",
         num_gpus=logical_gpus,
         include_dashboard=False,
-        object_store_memory=min(psutil.virtual_memory().total // 4, MAX_OBJECT_STORE_BYTES),
+        object_store_memory=min(total_memory() // 4, MAX_OBJECT_STORE_BYTES),
         configure_logging=False,
         log_to_driver=False,
         _temp_dir=str(scratch),

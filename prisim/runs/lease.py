@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from prisim.data.storage import Location, StorageError
 from prisim.errors import InputError, JobError
 
+LEASES = ".leases"
 HEARTBEAT_S = 1.0
 SILENT_BEATS = 8  # after which a holder is taken for dead
 
@@ -20,7 +21,7 @@ class FolderInUse(JobError):
 @contextmanager
 def exclusive(folder: Location) -> Iterator[None]:
     """Announce ourselves, then look for others: of two jobs, at least one sees the other."""
-    leases = folder / ".leases"
+    leases = folder / LEASES
     ours = leases / uuid.uuid4().hex
     released = threading.Event()
 
@@ -40,6 +41,13 @@ def exclusive(folder: Location) -> Iterator[None]:
         heart.join()
         with suppress(StorageError):
             ours.remove()
+
+
+def is_held(folder: Location) -> bool:
+    """Judged by the clock, with a minute's allowance for another machine's."""
+    leases = folder / LEASES
+    beats = [(leases / name).info().mtime_ns for name in leases.names()]
+    return any(beat and time.time() - beat / 1e9 < 60 for beat in beats)
 
 
 def _outwait(folder: Location, others: list[Location]) -> None:

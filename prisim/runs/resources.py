@@ -8,6 +8,8 @@ from prisim.spec import Spec
 
 
 class Resources(Spec):
+    """In a sweep, `train_workers` and `cpus_per_worker` default to 1, to fit more trials."""
+
     workers: int | None = Field(default=None, ge=1)
     """Actors that simulate, predict or compute distances. Default: one per CPU."""
     train_workers: int | None = Field(default=None, ge=1)
@@ -15,4 +17,4 @@ class Resources(Spec):
     cpus_per_worker: float | None = Field(default=None, ge=0.01)
     """CPUs of each training worker. Default: as many as fit, up to 4."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    """`auto` takes GPUs where there are any."""
+    """`auto` takes the GPUs that are up. `cuda` also starts an autoscaler's."""

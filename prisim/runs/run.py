@@ -10,7 +10,7 @@ from typing import Any
 from prisim.data.formats import read_versioned, write_versioned
 from prisim.data.storage import Location, StorageError
 from prisim.errors import InputError
-from prisim.runs.lease import exclusive
+from prisim.runs.lease import exclusive, is_held
 from prisim.runs.provenance import provenance
 
 RECORD = "run.json"
@@ -92,6 +92,12 @@ class Run:
         """Keep the job's result in the record, and hand it on."""
         self.update(result=result)
         return result
+
+    @property
+    def status(self) -> str:
+        """A killed job had no chance to record its end."""
+        recorded: str = self.record["status"]
+        return "killed" if recorded == "running" and not is_held(self.folder) else recorded
 
     @property
     def spec(self) -> dict[str, Any]:

@@ -7,24 +7,22 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.random import Generator
 
+from prisim.compiling import kernel, kernel_part
 from prisim.simulation.patterns import RAMP, SINE, STEPS
 
 Record = Any  # one element of a PATTERN or IMPAIRMENT array
 
 SINE_BLOCK = 64
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
 
-
-@kernel
+@kernel_part
 def _geometric(rng: Generator, scale: float) -> int:
     return 1 + int(min(rng.standard_exponential() * scale, 1e15))
 
 
-@kernel
+@kernel_part
 def _choose_survivors(rng: Generator, impairment: Record, survivors: np.ndarray) -> None:
     """Fill `survivors` with the numbers of the emitted pulses that are not lost.
 
@@ -44,7 +42,7 @@ def _choose_survivors(rng: Generator, impairment: Record, survivors: np.ndarray)
         survivors[position] = position + lost
 
 
-@kernel
+@kernel_part
 def _repeat(intervals: np.ndarray, period: int) -> None:
     """Copy the first period over the rest, doubling each time."""
     while period < len(intervals):
@@ -54,7 +52,7 @@ def _repeat(intervals: np.ndarray, period: int) -> None:
         period *= 2
 
 
-@kernel
+@kernel_part
 def _fill_steps(pattern: Record, intervals: np.ndarray) -> None:
     level = 0
     period = pattern.dwell_pulses.sum()
@@ -71,7 +69,7 @@ def _fill_steps(pattern: Record, intervals: np.ndarray) -> None:
     _repeat(intervals, period)
 
 
-@kernel
+@kernel_part
 def _fill_ramp(pattern: Record, intervals: np.ndarray) -> None:
     period = int(pattern.period_pulses)
     start, slope = pattern.min_pri_us, (pattern.max_pri_us - pattern.min_pri_us) / (period - 1)
@@ -83,7 +81,7 @@ def _fill_ramp(pattern: Record, intervals: np.ndarray) -> None:
     _repeat(intervals, period)
 
 
-@kernel
+@kernel_part
 def _fill_sine(pattern: Record, intervals: np.ndarray) -> None:
     # sin(a + b) = sin a cos b + cos a sin b turns one short table into every block, and vectorises.
     step = 2 * math.pi / pattern.period_pulses
@@ -101,7 +99,7 @@ def _fill_sine(pattern: Record, intervals: np.ndarray) -> None:
         start *= phasor
 
 
-@kernel
+@kernel_part
 def _add_uniform(rng: Generator, values: np.ndarray, bound: float) -> None:
     """Most draws happen here. SplitMix64 hashes a counter, so unlike `rng` it vectorises."""
     if not bound > 0:
@@ -114,13 +112,13 @@ def _add_uniform(rng: Generator, values: np.ndarray, bound: float) -> None:
         values[index] += np.int32(bits >> np.uint64(32)) * (bound * 2.0**-31)
 
 
-@kernel
+@kernel_part
 def _add_gaussian(rng: Generator, values: np.ndarray, sigma: float) -> None:
     for index in range(len(values) if sigma > 0 else 0):
         values[index] += sigma * rng.standard_normal()
 
 
-@kernel
+@kernel_part
 def _emit(
     rng: Generator, pattern: Record, cycles: np.ndarray, impairment: Record, count: int
 ) -> np.ndarray:
@@ -158,7 +156,7 @@ def _emit(
     return times
 
 
-@kernel
+@kernel_part
 def _mix_in_spurious(
     rng: Generator, genuine: np.ndarray, gap_us: float, out: np.ndarray
 ) -> np.ndarray:
@@ -196,7 +194,7 @@ def _mix_in_spurious(
     return is_genuine[:length]
 
 
-@kernel
+@kernel_part
 def _add_echoes(rng: Generator, impairment: Record, times: np.ndarray, genuine: np.ndarray) -> None:
     """Put each echo right after its pulse. The last pulses drop out to make room."""
     sources, from_emitter = times.copy(), genuine.copy()

@@ -30,8 +30,11 @@ logger = logging.getLogger("prisim")
 
 
 class ClusteringJob(PointsJob):
+    """Builds the exact tree of a table's rows, cuts it, and writes a report."""
+
     kind: Literal["clustering"] = "clustering"
     method: Method = "single"
+    """`single`, `complete`, `ward` or `average`."""
     cut: CutSpec = CutSpec()
 
     def plan(self) -> list[str]:

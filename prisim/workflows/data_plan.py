@@ -20,6 +20,8 @@ PAPER_BANDS = ((0, 0.05), (0.05, 0.1), (0.1, 0.15), (0.15, 0.2), (0.2, 0.25), (0
 
 
 class DataPlan(Spec):
+    """Sets of one scenario that share no draws. Each size is in sequences of each class."""
+
     scenario: Scenario = Field(default="paper", validate_default=True)
     """A built-in name, a YAML file, or the scenario's own fields."""
     seed: Seed = 0
@@ -40,7 +42,9 @@ class DataPlan(Spec):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not isinstance(self.scenario, SequenceScenario):
-            raise ValueError("classifiers need a scenario of sequences, not a mixture")
+            raise ValueError(
+                f"classifiers need a scenario of sequences, not a {self.scenario.kind}"
+            )
         if any(not 0 <= low <= high <= 0.95 for low, high in self.bands):
             raise ValueError("each of bands must be [low, high], between 0 and 0.95")
         self.for_training(), self.for_testing()

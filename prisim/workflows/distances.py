@@ -26,6 +26,8 @@ logger = logging.getLogger("prisim")
 
 
 class DistancesJob(PointsJob):
+    """Writes the whole distance matrix in tiles, for other tools."""
+
     kind: Literal["distances"] = "distances"
     tile_rows: int = Field(default=4096, ge=1, le=16384)
     """A tile has this many rows and as many columns."""

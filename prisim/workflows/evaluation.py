@@ -18,9 +18,11 @@ from prisim.workflows.scoring import score_models, summary
 
 
 class EvaluationJob(Job):
+    """Scores stored models. The training set is scored too, if every model learnt from it."""
+
     kind: Literal["evaluation"] = "evaluation"
     models: tuple[str, ...] = Field(min_length=1, max_length=100)
-    """Runs, single models' folders, or nightly series."""
+    """Runs, single models' folders, or nightly series, which stand for their champions."""
     data: dict[str, Any] = Field(default_factory=dict)
     """As for an experiment. What is left out is as in the first model's training."""
 

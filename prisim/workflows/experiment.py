@@ -19,8 +19,11 @@ from prisim.workflows.scoring import score_models, summary
 
 
 class ExperimentJob(Job):
+    """Simulates or reads the data, trains every classifier, evaluates, and writes a report."""
+
     kind: Literal["experiment"] = "experiment"
     data: AnyData = Field(default={}, validate_default=True)
+    """A scenario's sets; or, with `file`, your own labelled sequences."""
     training: dict[str, Any] = Field(default_factory=dict)
     """Training fields for every network that does not set them itself."""
     classifiers: tuple[AnyClassifier, ...] = Field(
@@ -29,6 +32,7 @@ class ExperimentJob(Job):
         min_length=1,
         max_length=100,
     )
+    """Names, or fields with a `name`. Two of one name each need a `label`."""
     seeds: Annotated[tuple[Seed, ...], Field(min_length=2, max_length=100)] | None = None
     """Train each network once with each seed, and report the spread."""
     evaluate: bool = True

@@ -68,7 +68,7 @@ def _row(found: tuple[Run, str | None], root: Location) -> dict[str, Any]:
         "run": run.folder.uri.removeprefix(f"{root}/"),
         "kind": run.spec["kind"],
         "started": run.record["started"][:19],
-        "status": run.record["status"],
+        "status": run.status,
         "test_accuracy": {each["classifier"]: each["test_accuracy"] for each in scored},
         "decision": decision,
         "out": str(run.folder),

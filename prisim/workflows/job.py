@@ -22,7 +22,9 @@ Result = dict[str, Any]
 
 class Job(Spec):
     kind: str
+    """Which job it is."""
     name: str = Field(default="run", min_length=1, max_length=60)
+    """Titles the report and names the folder. In a file, the default is the file's name."""
     resources: Resources = Resources()
 
     @abstractmethod

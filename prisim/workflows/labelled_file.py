@@ -1,5 +1,6 @@
 """A user's labelled file as a job's data: checked, split, and stored as shards."""
 
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import polars as pl
@@ -30,11 +31,13 @@ class LabelledFile(Spec):
     file: str
     """Parquet with `modulation`, a recording's id, and `pri_us` lists or `toa_us` per pulse."""
     recording_column: str = "recording_id"
+    """What must not be split. `sequence_id`, if no two sequences share a recording."""
     length: int = Field(default=1000, ge=MIN_LENGTH, le=MAX_LENGTH)
     """Intervals in each sequence that is cut from a file of pulses."""
     validation_share: float = Field(default=0.15, gt=0, lt=1)
+    """Of each class's recordings, and at least one. So a class needs three."""
     test_share: float = Field(default=0.15, gt=0, le=1)
-    """Of the recordings. `evaluate` tests on the whole of a file that no model learnt from."""
+    """Likewise. `evaluate` tests on the whole of a file that no model learnt from."""
     seed: Seed = 0
 
     @model_validator(mode="after")
@@ -43,15 +46,16 @@ class LabelledFile(Spec):
             raise ValueError("validation_share and test_share leave nothing to train on")
         return self
 
+    @cached_property
     def _sha256(self) -> str:
         return open_table(input_place(self.file), expected=["modulation"]).sha256()
 
     def inputs(self) -> dict[str, Any]:
-        return {self.file: self._sha256()}
+        return {self.file: self._sha256}
 
     def unseen_by(self, trainings: list[dict[str, Any]]) -> Self:
         """The whole file; or, if models learnt from it, only the test part that they all left."""
-        content = self._sha256()
+        content = self._sha256
         splits = [
             self.parse(
                 {key: each[key] for key in type(self).model_fields} | {"file": self.file}, "model"
@@ -67,7 +71,7 @@ class LabelledFile(Spec):
         return splits[0] if splits else self.model_copy(update={"test_share": 1.0})
 
     def is_training_set(self, recipe: dict[str, Any]) -> bool:
-        return self.test_share < 1 and recipe.get("sha256") == self._sha256()
+        return self.test_share < 1 and recipe.get("sha256") == self._sha256
 
     def require_learnable(self, classifier: Classifier, workers: int) -> None:
         """The classes are known only once the file is read; training checks the rest."""
@@ -81,7 +85,7 @@ class LabelledFile(Spec):
     def prepare(
         self, run: Run, resources: Resources, *, training: bool, testing: bool
     ) -> dict[str, Dataset]:
-        recipe = self.plain() | {"file": str(input_place(self.file)), "sha256": self._sha256()}
+        recipe = self.plain() | {"file": str(input_place(self.file)), "sha256": self._sha256}
         return {
             split: _store(rows, run.folder / "data" / split, recipe | {"split": split})
             for split, rows in self._splits().items()

@@ -23,6 +23,8 @@ from prisim.workflows.sweep import SearchingJob
 
 
 class NightlyJob(SearchingJob):
+    """Sweeps, and sets the winner against the champion of earlier nights."""
+
     kind: Literal["nightly"] = "nightly"
     data: DataPlan = DataPlan()
     """Training and validation sets are kept between nights. Test sets are drawn afresh."""

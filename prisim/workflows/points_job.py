@@ -33,12 +33,13 @@ def _path_or_recipe(given: Any) -> Any:
 
 class PointsJob(Job):
     data: Annotated[str | Recipe, BeforeValidator(_path_or_recipe)]
-    """A CSV file, a Parquet file or a folder of them; or scenes to simulate."""
+    """A table's path; or scenes to simulate."""
     columns: tuple[str, ...] | None = Field(default=None, min_length=1)
     """Default: every column of numbers but times, ids and labels."""
     labels: str | None = None
     """The column of known labels. Default: one with a name such as `label` or `emitter`."""
     metric: Metric = "seuclidean"
+    """`seuclidean` (each column over its standard deviation), `euclidean` or `mahalanobis`."""
     use_ray: Literal["auto", "always", "never"] = "auto"
     """`auto` skips Ray for small inputs."""
 

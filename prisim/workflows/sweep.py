@@ -24,6 +24,7 @@ class SearchingJob(Job):
     """What a sweep and a nightly run share."""
 
     data: AnyData = Field(default={}, validate_default=True)
+    """As for an experiment."""
     classifier: AnyClassifier = Field(default="cnn", validate_default=True)
     """The classifier, with the fields that stay fixed."""
     search: Search
@@ -84,6 +85,11 @@ class SearchingJob(Job):
 
 
 class SweepJob(SearchingJob):
+    """Trains as many trials at once as fit. Only the best on validation data sees test data.
+
+    A trial whose loss stops being finite is reported as diverged, and the sweep goes on.
+    """
+
     kind: Literal["sweep"] = "sweep"
 
     def plan(self) -> list[str]:

@@ -1,5 +1,4 @@
 import logging
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -26,8 +25,8 @@ def test_too_many_points_are_refused():
 
 
 def test_more_than_memory_can_cluster_is_refused(monkeypatch):
-    monkeypatch.setattr(cost.psutil, "virtual_memory", lambda: SimpleNamespace(total=16e9))
-    with pytest.raises(InputError, match=r"needs about \d+ GB, and this machine has 16 GB"):
+    monkeypatch.setattr(cost, "total_memory", lambda: 16e9)
+    with pytest.raises(InputError, match=r"needs about \d+ GB, and prisim may use 16 GB"):
         linkage(phantom_points(10**8, 3))
     cost.require_room(10**8, 3, "single", on_ray=True)
 

@@ -64,3 +64,10 @@ def test_a_secret_in_an_address_is_refused_and_not_repeated(address):
     with pytest.raises(InputError, match="AWS_SECRET_ACCESS_KEY") as refusal:
         Location.of(address)
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_run_that_nothing_holds_any_more_was_killed(folder):
+    with Run.claim(folder, SPEC) as run:
+        assert run.status == "running"
+    run.update(status="running")
+    assert Run.open(folder).status == "killed"

@@ -1,15 +1,19 @@
 """Scalar functions for the feature kernels, in forms that vectorise."""
 
-import numpy as np
-from numba import njit
+from functools import partial
 
-kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+import numpy as np
+
+from prisim import compiling
+
+kernel = partial(compiling.kernel, fastmath=True)
+kernel_part = partial(compiling.kernel_part, fastmath=True)
 
 f32 = np.float32  # constants are wrapped in it, or Numba would widen each expression to float64
 RESOLUTION = f32(5e-4)  # octaves: smaller differences count as none
 
 
-@kernel
+@kernel_part
 def log2(value: float) -> float:
     """Within 0.001, and smooth: the float's exponent, and a cubic of its mantissa."""
     bits = f32(value).view(np.int32)
@@ -19,24 +23,24 @@ def log2(value: float) -> float:
     )
 
 
-@kernel
+@kernel_part
 def magnitude(octaves: float) -> float:
     """A difference's order of magnitude: 0 for none, about 1 for a factor of four."""
     return log2(f32(1) + abs(octaves) / RESOLUTION) * f32(1 / 12)
 
 
-@kernel
+@kernel_part
 def signed_magnitude(octaves: float) -> float:
     return magnitude(octaves) if octaves > 0 else -magnitude(octaves)
 
 
-@kernel
+@kernel_part
 def zoomed(octaves: float, spread: float) -> float:
     """Between -1 and 1, and steep across the pattern's own spread."""
     return octaves / (abs(octaves) + f32(2) * spread)
 
 
-@kernel
+@kernel_part
 def as_byte(value: float) -> int:
     """From -1 to 1."""
     return np.int8(np.rint(min(max(f32(value), f32(-1)), f32(1)) * f32(127)))

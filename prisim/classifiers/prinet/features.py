@@ -3,7 +3,14 @@
 import numpy as np
 
 from prisim.classifiers.prinet import intervals
-from prisim.classifiers.prinet.arithmetic import as_byte, f32, kernel, log2, signed_magnitude
+from prisim.classifiers.prinet.arithmetic import (
+    as_byte,
+    f32,
+    kernel,
+    kernel_part,
+    log2,
+    signed_magnitude,
+)
 from prisim.classifiers.prinet.frames import CELLS, FRAME_CHANNELS, fill_frames
 from prisim.classifiers.prinet.intervals import (
     BEND,
@@ -43,7 +50,7 @@ def fill_features(pri_us: np.ndarray, offsets: np.ndarray, rows: np.ndarray) -> 
         _fill_totals(channels, count, centre, spread, row[ENDS[2] :])
 
 
-@kernel
+@kernel_part
 def _over_mean(pri_us: np.ndarray, buffer: np.ndarray) -> np.ndarray:
     """A sequence too short to reach every delay is repeated."""
     count = min(len(pri_us), len(buffer))
@@ -58,7 +65,7 @@ def _over_mean(pri_us: np.ndarray, buffer: np.ndarray) -> np.ndarray:
     return buffer[: max(count, 2 * CELLS)]
 
 
-@kernel
+@kernel_part
 def _fill_detail(channels: np.ndarray, count: int, out: np.ndarray) -> None:
     shown = min(count, len(out))
     planar = np.zeros(len(out), np.int8)
@@ -70,7 +77,7 @@ def _fill_detail(channels: np.ndarray, count: int, out: np.ndarray) -> None:
             out[i, channel] = planar[i]
 
 
-@kernel
+@kernel_part
 def _fill_course(channels: np.ndarray, count: int, out: np.ndarray) -> None:
     """Each block's best-supported interval, and the mean and scatter of its repaired ones."""
     octave, support = channels[OCTAVE, REACH:], channels[SUPPORT, REACH:]
@@ -100,7 +107,7 @@ def _fill_course(channels: np.ndarray, count: int, out: np.ndarray) -> None:
         earlier_octave, earlier_mean = octave[best], mean
 
 
-@kernel
+@kernel_part
 def _fill_totals(
     channels: np.ndarray, count: int, centre: float, spread: float, out: np.ndarray
 ) -> None:

@@ -6,14 +6,14 @@ A pattern that repeats shows as one delay that many pairs of pulses share.
 
 import numpy as np
 
-from prisim.classifiers.prinet.arithmetic import as_byte, f32, kernel
+from prisim.classifiers.prinet.arithmetic import as_byte, f32, kernel_part
 
 CELLS, FRAME_CHANNELS = 24, 8  # a cell for each multiple of the usual interval
 BINS_PER_CELL = 256
 MAX_PULSES = 1024
 
 
-@kernel
+@kernel_part
 def fill_frames(relative: np.ndarray, centre: float, out: np.ndarray) -> None:
     """For each cell, the share of pulses with a partner at its commonest delay, at three widths."""
     count = min(len(relative) - CELLS, MAX_PULSES)

@@ -7,7 +7,7 @@ import numpy as np
 
 from prisim.classifiers.prinet.arithmetic import (
     f32,
-    kernel,
+    kernel_part,
     log2,
     magnitude,
     signed_magnitude,
@@ -44,13 +44,13 @@ FINE, MEDIUM, BROAD, WHOLE = 1, 5, 14, 64  # half-widths in bins: 0.3%, 1.4%, 4%
 CHANNELS = OCTAVE
 
 
-@kernel
+@kernel_part
 def new_channels() -> np.ndarray:
     """Interval `i` is in column `REACH + i`."""
     return np.zeros((REPAIRED + 1, MAX_INTERVALS + 2 * REACH + 1), np.float32)
 
 
-@kernel
+@kernel_part
 def fill_channels(relative: np.ndarray, channels: np.ndarray) -> tuple[float, float]:
     """From intervals over their mean. Returns the pattern's centre and spread, in octaves."""
     count = len(relative) - 1  # the last only completes the sums and differences
@@ -69,22 +69,22 @@ def fill_channels(relative: np.ndarray, channels: np.ndarray) -> tuple[float, fl
     return centre, spread
 
 
-@kernel
+@kernel_part
 def _clipped_octave(relative: float) -> float:
     return min(max(log2(relative), f32(LOWEST + MARGIN)), f32(LOWEST + OCTAVES - MARGIN))
 
 
-@kernel
+@kernel_part
 def _bin(octave: float) -> int:
     return np.uint32((octave - f32(LOWEST)) * f32(BINS_PER_OCTAVE))
 
 
-@kernel
+@kernel_part
 def _near(below: np.ndarray, place: int, half_width: int) -> float:
     return below[np.uint32(place + half_width)] - below[np.uint32(place - half_width - 1)]
 
 
-@kernel
+@kernel_part
 def _cumulative_histogram(octave: np.ndarray) -> np.ndarray:
     counts = np.zeros(OCTAVES * BINS_PER_OCTAVE, np.int32)
     for i in range(len(octave)):
@@ -96,7 +96,7 @@ def _cumulative_histogram(octave: np.ndarray) -> np.ndarray:
     return below
 
 
-@kernel
+@kernel_part
 def _repair(below: np.ndarray, channels: np.ndarray, count: int) -> None:
     """Take the commonest of the interval, its sum with a neighbour, its half and its third."""
     octave, summed = channels[OCTAVE, REACH:], channels[SUM, REACH:]
@@ -125,7 +125,7 @@ def _repair(below: np.ndarray, channels: np.ndarray, count: int) -> None:
     repaired[count] = repaired[count - 1]
 
 
-@kernel
+@kernel_part
 def _centre_and_spread(
     below: np.ndarray, octave: np.ndarray, density: np.ndarray
 ) -> tuple[float, float]:
@@ -149,7 +149,7 @@ def _centre_and_spread(
     return centre, spread + f32(0.002)
 
 
-@kernel
+@kernel_part
 def _compare_with_neighbours(channels: np.ndarray, count: int) -> None:
     """How closely the interval recurs, alone and with the next, and how many nearby are like it."""
     octaves = channels[OCTAVE]
@@ -175,7 +175,7 @@ def _compare_with_neighbours(channels: np.ndarray, count: int) -> None:
             support[i] += f32(0.004) / (f32(0.04) + back) + f32(0.004) / (f32(0.04) + ahead)
 
 
-@kernel
+@kernel_part
 def _differentiate(relative: np.ndarray, channels: np.ndarray, count: int) -> None:
     octave, following = channels[OCTAVE, REACH:], channels[OCTAVE, REACH + 1 :]
     earlier = channels[OCTAVE, REACH - 1 :]
@@ -194,7 +194,7 @@ def _differentiate(relative: np.ndarray, channels: np.ndarray, count: int) -> No
         bend[i] = signed_magnitude((relative[i] + last[i]) / (middle[i] + f32(1e-6)) - f32(2))
 
 
-@kernel
+@kernel_part
 def _scale(channels: np.ndarray, count: int, centre: float, spread: float) -> None:
     """Bring each channel between -1 and 1."""
     rows = channels[:, REACH:]
