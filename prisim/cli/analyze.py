@@ -1,2 +1,48 @@
-def analyze() -> None:
-    raise NotImplementedError
+"""`prisim analyze`: from a file of interleaved pulses to its emitters."""
+
+from pathlib import PurePath
+from typing import Annotated, Any
+
+from typer import Option
+
+from prisim.cli.options import AsJson
+from prisim.cli.output import print_result
+from prisim.cli.pulse_options import PulsePath, reads_pulses
+from prisim.data.pulse_layout import PulseLayout
+
+# Of each emitter, on a terminal. The files and --json hold the rest.
+SHOWN = ("rf_mhz", "rf", "pw_us", "pw", "aoa_deg", "modulation", "confidence")
+
+
+@reads_pulses
+def analyze(
+    file: PulsePath,
+    out: Annotated[
+        str | None, Option(metavar="DIR", help="An empty folder. Default: a new one in runs/.")
+    ] = None,
+    model: Annotated[
+        str | None, Option(metavar="RUN", help="A run, or one of its models. Default: prinet.")
+    ] = None,
+    as_json: AsJson = False,
+    *,
+    layout: PulseLayout,
+) -> None:
+    """Sort a file's pulses by emitter, then classify and measure each one's modulation."""
+    from prisim.workflows.analysis import AnalysisJob
+
+    name = PurePath(file).stem[:60] or "analysis"
+    fields = {"name": name, "data": file, "layout": layout, "model": model}
+    result = AnalysisJob.parse(fields, "prisim analyze").run(out)
+    if not as_json:
+        result["emitters"] = [_in_brief(emitter) for emitter in result["emitters"]]
+    print_result(result, as_json)
+
+
+def _in_brief(emitter: dict[str, Any]) -> dict[str, Any]:
+    shown = {name: emitter[name] for name in ("emitter", "pulses", *SHOWN) if name in emitter}
+    for name in shown.keys() & {"rf_mhz", "rf"}:
+        lowest, *others = emitter[name.replace("rf", "rf_channels")]
+        shown[name] = f"{lowest:.6g}" + (
+            f" to {others[-1]:.6g} ({len(others) + 1})" if others else ""
+        )
+    return shown | {"parameters": emitter["note"] or emitter["description"]}

@@ -1,5 +1,8 @@
 """Commands that build a job's spec from a few options, and run it."""
 
+from collections.abc import Callable
+from functools import update_wrapper
+from inspect import Signature, signature
 from typing import Annotated, Any
 
 from typer import Option
@@ -16,12 +19,16 @@ from prisim.cli.options import (
     Settings,
     Workers,
 )
+from prisim.cli.pulse_options import reads_pulses
+from prisim.data.pulse_layout import BY_NAME, PulseLayout
+from prisim.errors import InputError
 
 DEFAULT_SPACE = (
     "dropout=[0.3, 0.5, 0.7]",
     "filters=[[16, 16, 8, 8, 4, 4, 4, 4], [32, 32, 16, 16, 8, 8, 4, 4]]",
 )
 
+Fields = dict[str, Any]
 Epochs = Annotated[int | None, Option(help="Passes over the training set.")]
 DataFile = Annotated[
     str | None,
@@ -29,7 +36,7 @@ DataFile = Annotated[
 ]
 
 
-def _given(fields: dict[str, Any]) -> dict[str, Any]:
+def _given(fields: Fields) -> Fields:
     """Drop the options that were left out, so that the spec's own defaults apply."""
     return {
         key: _given(value) if isinstance(value, dict) else value
@@ -38,13 +45,33 @@ def _given(fields: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _run(command: str, fields: dict[str, Any], settings: list[str] | None, *how: Any) -> None:
-    from prisim.workflows.catalogue import parse_job
+def _short_form(build: Callable[..., Fields]) -> Callable[..., None]:
+    """The command that runs the job whose fields `build` gives, with the options of every job."""
 
-    job = parse_job({"name": command} | _given(fields), f"prisim {command}", settings or ())
-    run_and_print(job, *how)
+    def command(
+        *,
+        settings: Settings = None,
+        out: Out = None,
+        address: Address = None,
+        dry_run: DryRun = False,
+        as_json: AsJson = False,
+        **own: Any,
+    ) -> None:
+        from prisim.workflows.catalogue import parse_job
+
+        fields = {"name": build.__name__} | _given(build(**own))
+        job = parse_job(fields, f"prisim {build.__name__}", settings or ())
+        run_and_print(job, out, address, as_json, dry_run)
+
+    *shared, _ = signature(command).parameters.values()
+    options = Signature([*signature(build).parameters.values(), *shared])
+    update_wrapper(command, build, assigned=("__name__", "__doc__"))
+    command.__annotations__ |= build.__annotations__
+    command.__signature__ = options  # type: ignore[attr-defined]
+    return command
 
 
+@_short_form
 def simulate(
     scenario: Scenario = None,
     per_class: PerClass = None,
@@ -55,12 +82,7 @@ def simulate(
         bool, Option("--with-pulses", help="Also store arrival times and spurious flags.")
     ] = False,
     workers: Workers = None,
-    settings: Settings = None,
-    out: Out = None,
-    address: Address = None,
-    dry_run: DryRun = False,
-    as_json: AsJson = False,
-) -> None:
+) -> Fields:
     """Write a labelled data set: Parquet shards and a manifest."""
     data = {
         "scenario": scenario or "paper",
@@ -70,10 +92,10 @@ def simulate(
         "split": split,
         "with_pulses": with_pulses,
     }
-    fields = {"kind": "simulation", "data": data, "resources": {"workers": workers}}
-    _run("simulate", fields, settings, out, address, as_json, dry_run)
+    return {"kind": "simulation", "data": data, "resources": {"workers": workers}}
 
 
+@_short_form
 def train(
     classifier: Annotated[
         list[str] | None,
@@ -88,14 +110,9 @@ def train(
     epochs: Epochs = None,
     seed: Seed = None,
     workers: Workers = None,
-    settings: Settings = None,
-    out: Out = None,
-    address: Address = None,
-    dry_run: DryRun = False,
-    as_json: AsJson = False,
-) -> None:
+) -> Fields:
     """Simulate, train classifiers, and keep each one's best epoch on validation data."""
-    fields = {
+    return {
         "kind": "experiment",
         "evaluate": False,
         "data": {
@@ -108,9 +125,9 @@ def train(
         "training": {"epochs": epochs},
         "resources": {"train_workers": workers},
     }
-    _run("train", fields, settings, out, address, as_json, dry_run)
 
 
+@_short_form
 def sweep(
     over: Annotated[
         list[str] | None,
@@ -128,17 +145,12 @@ def sweep(
     epochs: Epochs = None,
     seed: Seed = None,
     workers: Workers = None,
-    settings: Settings = None,
-    out: Out = None,
-    address: Address = None,
-    dry_run: DryRun = False,
-    as_json: AsJson = False,
-) -> None:
+) -> Fields:
     """Search a network's fields with early stopping, and evaluate the winner."""
     from prisim.spec import read_setting
 
     space = dict(map(read_setting, over or DEFAULT_SPACE))
-    fields = {
+    return {
         "kind": "sweep",
         "data": {
             "scenario": scenario,
@@ -150,38 +162,48 @@ def sweep(
         "search": {"space": space, "method": "random" if trials else "grid", "trials": trials},
         "resources": {"train_workers": workers},
     }
-    _run("sweep", fields, settings, out, address, as_json, dry_run)
 
 
+@reads_pulses
+@_short_form
 def evaluate(
     model: Annotated[
-        list[str], Option(metavar="RUN", help="A run, or one of its models. May be repeated.")
-    ],
-    scenario: Annotated[
-        str | None, Option(metavar="NAME", help="Default: what the model was trained on.")
+        list[str] | None,
+        Option(metavar="RUN", help="A run, or one of its models. May be repeated."),
     ] = None,
-    data_file: DataFile = None,
+    scenario: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Default: what the model was trained on; to sort, mixture."),
+    ] = None,
+    data_file: Annotated[
+        str | None,
+        Option("--data", metavar="PATH", help="Your labelled data, instead of a scenario."),
+    ] = None,
     per_class: PerClass = None,
+    scenes: Annotated[int | None, Option(help="Scenes to sort. Default: 50.")] = None,
     seed: Seed = None,
     workers: Workers = None,
-    settings: Settings = None,
-    out: Out = None,
-    address: Address = None,
-    dry_run: DryRun = False,
-    as_json: AsJson = False,
-) -> None:
-    """Score trained models overall and per noise band, and write a report."""
-    data = {
-        "scenario": scenario,
-        "file": data_file,
-        "test_per_class": per_class,
-        "band_per_class": per_class,
-        "seed": seed,
-    }
-    fields = {
-        "kind": "evaluation",
-        "models": model,
-        "data": data,
-        "resources": {"workers": workers},
-    }
-    _run("evaluate", fields, settings, out, address, as_json, dry_run)
+    *,
+    layout: PulseLayout,
+) -> Fields:
+    """Score trained models, or with no --model the sorting of pulses, and write a report.
+
+    Sorting is scored on a mixture, simulated or stored, or on labelled files of pulses.
+    """
+    resources = {"workers": workers}
+    if model:
+        if scenes is not None or layout != BY_NAME:
+            raise InputError(
+                "--scenes and the columns' options are for sorting: leave out --model."
+            )
+        sizes = {"test_per_class": per_class, "band_per_class": per_class}
+        data = {"scenario": scenario, "file": data_file, "seed": seed} | sizes
+        return {"kind": "evaluation", "models": model, "data": data, "resources": resources}
+    simulated = _given({"scenario": scenario, "scenes": scenes, "seed": seed})
+    if per_class is not None or bool(simulated) == bool(data_file):
+        raise InputError(
+            "Give --model to score a classifier. To score sorting, give either --data PATH "
+            "or --scenario mixture, whose size is --scenes."
+        )
+    source = data_file or simulated
+    return {"kind": "sorting", "data": source, "layout": layout, "resources": resources}

@@ -14,8 +14,8 @@ from prisim.data.points import Points
 from prisim.data.spreadsheet import as_csv
 from prisim.report.clustering import FIGURES, SAMPLE
 from prisim.runs.run import Run
+from prisim.workflows.row_labels import store_labels
 
-SPREADSHEET_ROWS = 2**20 - 1
 GROUPS_SHOWN = 50
 OUTLIERS_SHOWN = 20
 SAMPLE_ROWS = 8000
@@ -25,11 +25,7 @@ STATISTICS = ("mean", "std", "min", "max")
 
 def store_results(run: Run, points: Points, tree: np.ndarray, groups: Groups) -> dict[str, Any]:
     """Write the files, and return what metrics.json holds."""
-    labels = pl.DataFrame({"cluster": groups.labels})
-    (run.folder / "labels.parquet").write(parquet.encode(labels.to_arrow()))
-    if len(labels) <= SPREADSHEET_ROWS:
-        (run.folder / "labels.csv").write(labels.with_row_index("row").write_csv().encode())
-
+    store_labels(run, "cluster", groups.labels)
     summary, scores = _summary(points, groups), {}
     if points.truth is not None and not (counts := _count_pairs(points.truth, groups)).is_empty():
         scores = agreement(*(counts[name].to_numpy() for name in ("truth", "cluster", "rows")))
@@ -39,7 +35,7 @@ def store_results(run: Run, points: Points, tree: np.ndarray, groups: Groups) ->
 
     area = groups.automatic.area
     metrics = {
-        "n_points": len(labels),
+        "n_points": len(groups.labels),
         "n_clusters": groups.n_clusters,
         "n_outliers": int(np.count_nonzero(groups.labels == OUTLIER)),
         "cut_height": groups.height,

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from prisim.clustering.scores import agreement
+from prisim.clustering.scores import adjusted_mutual_information, agreement
 
 
 @given(st.lists(st.tuples(st.integers(-1, 4), st.integers(-1, 4)), min_size=1, max_size=60))
@@ -19,4 +19,16 @@ def test_scores_equal_scikit_learns(rows):
             "completeness": metrics.completeness_score(truth, found),
         },
         abs=1e-9,
+    )
+    assert adjusted_mutual_information(*pairs.T, counts) == pytest.approx(
+        metrics.adjusted_mutual_info_score(truth, found), abs=1e-9
+    )
+
+
+def test_adjusted_mutual_information_of_large_clusters_equals_scikit_learns():
+    truth, found = np.random.default_rng(0).geometric(0.3, (2, 20_000))
+    found[:3000] = truth[:3000]
+    pairs, counts = np.unique([truth, found], axis=1, return_counts=True)
+    assert adjusted_mutual_information(*pairs, counts) == pytest.approx(
+        metrics.adjusted_mutual_info_score(truth, found), abs=1e-9
     )

@@ -1,0 +1,69 @@
+"""A recording's emitters: their pulses, modulations and parameters."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from prisim.api.classification import ModelPath
+from prisim.api.estimation import fit
+from prisim.api.models import open_model
+from prisim.api.sorting import sort_pulses
+from prisim.data.pulse_files import PulseFile, too_coarse
+from prisim.emitters.sorting.labels import rows_by_label
+from prisim.emitters.sorting.summary import measured
+
+
+class Analysis(NamedTuple):
+    labels: np.ndarray
+    """Each pulse's emitter, in time order; -1 for a stray."""
+    emitters: pl.DataFrame
+    """A row for each. One that could not be classified is `unknown`, and its `note` says why."""
+    pri_us: dict[int, np.ndarray]
+    """The intervals of those that were classified, as `estimate` judged them."""
+
+
+def analyze(recording: PulseFile, model: ModelPath = None) -> Analysis:
+    fewest = open_model(model).card.lengths[0]
+    labels = sort_pulses(recording.pulses)
+    columns = {column.name: column.to_numpy() for column in recording.pulses}
+    members = rows_by_label(labels, int(labels.max()) + 1)
+    intervals = [np.diff(columns["toa_us"][rows]) for rows in members]
+    notes = [_obstacle(pri_us, fewest, recording.time_step_us) for pri_us in intervals]
+    judged = [emitter for emitter, note in enumerate(notes) if note is None]
+    estimates, rows = fit([intervals[emitter] for emitter in judged], model)
+
+    emitters = (
+        pl.DataFrame(
+            {"pulses": list(map(len, members)), "note": notes},
+            {"pulses": pl.Int64, "note": pl.String},
+        )
+        .select(pl.int_range(pl.len()).alias("emitter"), pl.all())
+        .hstack(pl.DataFrame([measured(columns, each) for each in members]))
+        .join(
+            estimates.select(pl.exclude("^p_.*$", "intervals")).with_columns(
+                emitter=pl.Series(judged, dtype=pl.Int64)
+            ),
+            "emitter",
+            how="left",
+            maintain_order="left",
+        )
+        .with_columns(pl.col("modulation").fill_null("unknown"))
+    )
+    first = ["emitter", "pulses", "modulation", "confidence"]
+    pri_us = dict(zip(judged, np.split(rows.pri_us, rows.offsets[1:-1]), strict=False))
+    return Analysis(labels, emitters.select(*first, pl.exclude(*first, "note"), "note"), pri_us)
+
+
+def _obstacle(pri_us: np.ndarray, fewest: int, time_step_us: float) -> str | None:
+    """Why no modulation can be named."""
+    if len(pri_us) < fewest:
+        return f"Too few pulses to classify: {fewest + 1:,} are needed."
+    if too_coarse(pri_us, time_step_us):
+        return (
+            f"The file holds times in steps of {time_step_us:.3g} µs: "
+            "its precision cannot carry the answer."
+        )
+    if np.count_nonzero(pri_us) < fewest:
+        return "Too few of its pulses have times of their own."
+    return None
