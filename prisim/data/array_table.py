@@ -153,7 +153,7 @@ class ArrayTable(Table):
         if len(paths) > 1:
             raise InputError(
                 f"{self.location} holds {len(paths):,} tables: {listed(paths)}. "
-                "Choose one with --group."
+                "Choose one with --group, or save it in a file of its own."
             )
         return max(best, key=lambda candidate: candidate.rows)
 

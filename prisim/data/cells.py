@@ -168,7 +168,8 @@ def all_finite(values: pl.Series) -> bool:
 
 def _ungrouped(column: pl.Series) -> pl.Series:
     """Without thousands separators, where a cell such as 9,000.5 shows which mark they are."""
-    if column.str.contains_any(list(GROUPING_SPACES)).any():
+    if column.str.contains_any([*GROUPING_SPACES, "−"]).any():
+        column = column.str.replace("−", "-", literal=True)
         column = column.str.replace_all(rf"[{GROUPING_SPACES}](\d{{3}})", "${1}")
     if not all(column.str.contains(mark, literal=True).any() for mark in ",."):
         return column

@@ -34,8 +34,10 @@ def add_variable(found: ArrayFile, path: str, value: Any) -> None:
     elif isinstance(value, dict):
         for name, inner in value.items():
             add_variable(found, f"{path}/{name}", inner)
-    elif isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object):
-        _add_items(found, path, list(value))
+    elif isinstance(value, list):
+        _add_items(found, path, value)
+    elif isinstance(value, np.ndarray) and value.dtype == object:
+        _add_items(found, path, list(value.ravel()))
     elif isinstance(value, np.ndarray | np.generic | str | int | float):
         found.add(path, np.asarray(value))
 

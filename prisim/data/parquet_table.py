@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from prisim.data.cells import Place, quoted
 from prisim.data.dataset import MANIFEST, UNFINISHED, Dataset
 from prisim.data.storage import Location
-from prisim.data.table import UNIT_KEYS, Table, column_key, polars_source
+from prisim.data.table import POLARS_ERRORS, UNIT_KEYS, Table, column_key, polars_source
 from prisim.errors import InputError
 
 SUFFIXES = (".parquet", ".pq")
@@ -39,7 +39,7 @@ def parquet_files(folder: Location) -> list[Location]:
 def _parsing(file: Location) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+    except (pa.ArrowException, *POLARS_ERRORS) as error:
         cause = str(error).splitlines()[0].rstrip(".")
         raise InputError(f"{file} is damaged, or is not Parquet: {cause}.") from None
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from prisim.data.cells import listed, quoted
+from prisim.data.pulse_names import TIME, meaning_of
 from prisim.data.storage import Location
 from prisim.data.table import Table
 from prisim.data.tables import open_table
@@ -59,7 +60,7 @@ def role_of(name: str) -> str | None:
         return "label"
     if not words or words[-1] in ID_WORDS or words[0] in ("unnamed", "index"):
         return "id"
-    is_time = bool(TIME_WORDS & set(words)) or words[0] == "t"
+    is_time = bool(TIME_WORDS & set(words)) or words[0] == "t" or meaning_of(name).field == TIME
     return "time" if is_time and not DURATION_WORDS & set(words) else None
 
 

@@ -158,10 +158,6 @@ def one_recording(rows: PulseRows) -> Recording:
         toa_us, from_first = arrival_times(times, factor)
         if from_first:
             table.notify("times are counted from the first pulse.", logging.INFO)
-    if not np.isfinite(toa_us[-1] - toa_us[0]):
-        raise InputError(
-            f"{table.location}: column {quoted(rows.time.name)} is too large for times."
-        )
     step_us = float(time_steps_us(rows)[0])
     if too_coarse(np.diff(toa_us.tail(SAMPLE_INTERVALS).to_numpy()), step_us):
         table.notify(

@@ -72,9 +72,10 @@ def meaning_of(name: str) -> Meaning:
     known = STEM.fullmatch(column_key(stem[: suffix.start()] if suffix else stem))
     written = [*bracketed, suffix and suffix[1], known and known[2]]
     stated = sorted(filter(None, written), key=lambda unit: not units.is_unit(unit))
-    unit = stated[0] if stated else None
+    unit = units.spelled(stated[0]) if stated else None
     if not known:
-        return Meaning(None, len(RANKS), unit)
+        # Such as a title, "Sampled every 10 ns".
+        return Meaning(None, len(RANKS), None if re.search(r"\b\d", stem) else unit)
     field = ALIASES[known[1]]
     # "Width (MHz)" is no pulse width.
     foreign = unit and any(units.factor(unit, other) for other in units.SIZES.keys() - {field.unit})

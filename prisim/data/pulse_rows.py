@@ -7,11 +7,13 @@ import polars as pl
 
 from prisim.data.cells import CellError, Cells, listed, quoted
 from prisim.data.pulse_columns import Column, PulseColumns, no_time_column
-from prisim.data.pulse_names import PRI
+from prisim.data.pulse_names import PRI, TIME
 from prisim.data.table import Table
 from prisim.errors import InputError
 
 NO_LABEL = -1
+# Beyond these, a difference or a change of unit could overflow.
+LARGEST_INTEGER, LARGEST_FLOAT = 2.0**62, 1e30
 
 
 class PulseRows(NamedTuple):
@@ -87,12 +89,23 @@ def _values(cells: Cells, columns: list[Column], times: list[str]) -> dict[Colum
         if series.dtype.is_temporal():
             unit = getattr(series.dtype, "time_unit", "ns")
             column, series = column._replace(unit=unit, unit_from="type"), series.to_physical()
+        if column.field in (TIME, PRI) or (column.factor or 1) > 1:
+            _check_size(cells, column, series)
         values[column] = series
     return values
 
 
+def _check_size(cells: Cells, column: Column, values: pl.Series) -> None:
+    low, high = (float(str(edge)) for edge in (values.min(), values.max()))
+    wraps = values.dtype.is_signed_integer() and high - low >= 2 * LARGEST_INTEGER
+    limit = LARGEST_INTEGER if wraps else LARGEST_FLOAT
+    if max(-low, high) >= limit:
+        cells.refuse(values.cast(pl.Float64).abs() >= limit, column.name, "is too large")
+
+
 def _check_rising(table: Table, times: pl.Series) -> None:
-    if not times.is_sorted() or 2 * times.n_unique() <= len(times):
+    start = times.head(1000)
+    if not times.is_sorted() or 2 * start.n_unique() <= len(start):
         raise InputError(
             f"{table.location} has one column, which does not rise as arrival times do. "
             "Give --pri-column 1 if it holds intervals, or else --time-column 1."

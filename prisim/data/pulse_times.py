@@ -29,13 +29,13 @@ def too_coarse(pri_us: np.ndarray, time_step_us: float) -> bool:
 
 
 def scaled(values: pl.Series, factor: Fraction) -> pl.Series:
-    floats = values.cast(pl.Float64)
     if factor == 1:
-        return floats
+        return values.cast(pl.Float64)
     # Dividing by 1,000 rounds once, and multiplying by 0.001 twice. Polars would do the latter.
     if factor.numerator == 1:
-        return pl.Series(floats.to_numpy() / float(factor.denominator))
-    return floats * float(factor)
+        plain = values if values.dtype.is_integer() else values.cast(pl.Float64)
+        return pl.Series(plain.to_numpy() / float(factor.denominator))
+    return values.cast(pl.Float64) * float(factor)
 
 
 def _widened(times: pl.Series) -> pl.Series:

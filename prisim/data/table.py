@@ -15,6 +15,7 @@ from prisim.errors import InputError
 
 MAX_ROWS = 10**9
 MAX_COLUMNS = 4096
+POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 UNIT_KEYS = ("unit", "units")  # of a column's own metadata
 
 # How surely a name is that of a column that the caller is after; 0 if it is not.

@@ -145,7 +145,8 @@ def _reading(lines: list[str], delimiter: str, expected: Expected) -> _Reading |
     candidates = [
         row
         for row in above
-        if (names_expected(row) or not row.has_values) and row not in units.values()
+        if (not row.has_values or (row.width > 2 and names_expected(row)))
+        and row not in units.values()
     ]
     if first and not any(
         fits(row) or (names_expected(row) and not row.commented) for row in candidates
@@ -156,8 +157,9 @@ def _reading(lines: list[str], delimiter: str, expected: Expected) -> _Reading |
     header = max(
         candidates,
         key=lambda row: (
-            fits(row) and not row.commented and names_expected(row),
+            fits(row) and not row.commented and names_expected(row) and not row.has_values,
             fits(row) and not row.commented,
+            not row.has_values,
             fits(row) and names_expected(row),
             fits(row),
             not row.commented,

@@ -2,6 +2,7 @@
 
 import codecs
 import logging
+import mmap
 from collections.abc import Collection
 from contextlib import suppress
 
@@ -9,7 +10,7 @@ import polars as pl
 
 from prisim.data.cells import Cells, Place, all_finite
 from prisim.data.storage import Location
-from prisim.data.table import Expected, Table, polars_source
+from prisim.data.table import POLARS_ERRORS, Expected, Table, polars_source
 from prisim.data.text_layout import (
     COMMENT,
     DELIMITERS,
@@ -142,7 +143,7 @@ class TextTable(Table):
         """Numbers parsed as they are read. None, if a cell needs the closer look that text gets."""
         if not types:
             return None
-        with suppress(pl.exceptions.PolarsError):
+        with suppress(*POLARS_ERRORS):
             records = self._records(wanted, types)
             skipped = records["skipped"]
             # In one column, only the text tells an empty cell from an empty line.
@@ -157,7 +158,7 @@ class TextTable(Table):
     def _text_records(self, wanted: list[int]) -> pl.DataFrame:
         try:
             return self._records(wanted, {})
-        except pl.exceptions.PolarsError as error:
+        except POLARS_ERRORS as error:
             if "utf-8" in str(error).lower():
                 raise self._not_text() from None
             raise InputError(
@@ -169,7 +170,8 @@ class TextTable(Table):
         width, spaced = len(self.columns), self._layout.delimiter == SPACES
         sample = {index: "".join(self._layout.sample[index]) for index in types}
         commas = any("," in cells for cells in sample.values())
-        native = {} if commas or self._is_padded() else types
+        # Told of decimal commas, Polars would still take 1.234 for a little over one.
+        native = {} if self._is_padded() or (commas and self._has_points()) else types
         native = {index: dtype for index, dtype in native.items() if not dtype.is_decimal()}
         cells, filled = [], []
         for index in range(width + 1):
@@ -193,7 +195,7 @@ class TextTable(Table):
             # Nothing shows which cell is the missing one.
             ragged |= pl.any_horizontal(pl.nth(range(width)).is_null())
         return (
-            self._scan(native)
+            self._scan(native, commas)
             .select(
                 *(cells[index] for index in wanted),
                 skipped=skipped,
@@ -203,6 +205,20 @@ class TextTable(Table):
             .collect(engine="streaming")
         )
 
+    def _has_points(self) -> bool:
+        """Whether there may be one below the header."""
+        if not self.location.is_local:
+            return True
+        with (
+            self.location.reaching("read"),
+            open(self.location.path, "rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+        ):
+            start = 0
+            for _ in range(self._layout.lines_above):
+                start = content.find(self._line_end.encode(), start) + 1
+            return content.find(b".", start) >= 0
+
     def _is_padded(self) -> bool:
         """Whether the first rows have spaces that Polars would not parse numbers among."""
         delimiter = self._layout.delimiter
@@ -210,7 +226,7 @@ class TextTable(Table):
             return any(line.split(SPACES) != line.split() for line in self._body)
         return any(SPACES + delimiter in line + delimiter for line in self._body)
 
-    def _scan(self, types: Types | None = None) -> pl.LazyFrame:
+    def _scan(self, types: Types | None = None, decimal_comma: bool = False) -> pl.LazyFrame:
         """A row for each record, with one more cell for any excess. Text, but for `types`."""
         aligned = self._layout.delimiter == SPACES and not types
         names = [str(index) for index in range(len(self.columns) + 1)]
@@ -227,6 +243,7 @@ class TextTable(Table):
             schema={"0": pl.String} if aligned else schema,
             missing_columns="insert",
             truncate_ragged_lines=True,
+            decimal_comma=decimal_comma and bool(types),
             glob=False,
         ).slice(dropped)
         if not aligned:

@@ -46,6 +46,7 @@ CHOICES = {
 }
 # Units, but with no fixed factor.
 UNSCALED = ("tick", "ticks", "samples", "counts", "clk", "bins", "raw", "linear", "v", "mv", "mw")
+CAPITALS = {name.lower(): name for name in ("Hz", "kHz", "MHz", "GHz", "dB")}
 NAMES = "|".join([*(name for sizes in SIZES.values() for name in sizes), *UNSCALED])
 MULTIPLE = r"\d{1,12}(?:\.\d{1,18})?(?:e[+-]?\d{1,2})?"
 
@@ -53,6 +54,11 @@ MULTIPLE = r"\d{1,12}(?:\.\d{1,18})?(?:e[+-]?\d{1,2})?"
 def folded(text: str) -> str:
     """In lower case, with one spelling of micro, of degrees and of full-width brackets."""
     return unicodedata.normalize("NFKC", text.replace("º", "°")).casefold().replace("μ", "u")
+
+
+def spelled(unit: str) -> str:
+    """A folded unit with its capitals back."""
+    return re.sub(r"\b[kmg]?hz\b|\bdb(?=m?\b)", lambda found: CAPITALS[found[0]], unit)
 
 
 def _parts(unit: str) -> re.Match[str] | None:

@@ -38,6 +38,7 @@ SAVED = {
     "trailing delimiters": "x,y,\n1.5,10,\n-2.25,20,\n3000,30,\n",
     "index column": ",x,y\n0,1.5,10\n1,-2.25,20\n2,3000,30\n",
     "units row": "x,y\n[us],(MHz)\n1.5,10\n-2.25,20\n3000,30\n",
+    "minus signs": "x,y\n1.5,10\n−2.25,20\n3000,30\n",
     "ruled": "x      y\n-----  --\n1.5    10\n-2.25  20\n3000   30\n",
     "notes": 'note,x,y\n"two\nlines",1.5,10\n#7,-2.25,20\n,3000,30\n',
 }
@@ -85,6 +86,7 @@ def test_one_column(tmp_path, text):
         ('x,y\n"1,234.5",2\n"1,5",3\n', "Use one decimal mark"),
         ("x;y\n1,5;2\n1.234;4\n", r"line 3, column 'x': '1.234' has a point, but '1,5'"),
         ('x,y\n1,2\n"3,4\n5,6\n', "quotes come in pairs"),
+        ('x,y\n1,2\n3,"', "line 3|quotes come in pairs"),
         ("id,x,y\n1,1,2\n2,3,4\nTotal,4,6\n\n", "line 4 is a total"),
         ("x,z\n1,2\n", "no column 'y'; it has 'x', 'z'"),
         ("x,y,y\n1,2,3\n", "2 columns called 'y'"),
