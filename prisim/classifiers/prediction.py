@@ -1,13 +1,51 @@
 """A model's answers for labelled rows."""
 
+from collections.abc import Mapping
+
 import numpy as np
+import polars as pl
 import pyarrow as pa
 
 from prisim.classifiers.model import Model
 from prisim.data.sequences import Sequences
+from prisim.estimation.parameters import FITTERS, parameters
 from prisim.evaluation.classes import class_indices
+from prisim.evaluation.estimates import TRUTH_COLUMNS, estimate_errors
+from prisim.evaluation.metrics import scores_estimates
 
 COPIED_COLUMNS = ["sequence_id", "modulation", "missing_rate", "spurious_rate"]
+READ_COLUMNS = list(dict.fromkeys([*COPIED_COLUMNS, "pri_us", *TRUTH_COLUMNS]))
+# Of each modulation in a shard. Fitting a pattern costs many times as much as naming it.
+ESTIMATED_PER_CLASS = 64
+
+
+def predict_shard(models: Mapping[str, Model], split: str, table: pa.Table) -> pa.Table | None:
+    """Every model's rows and, where the table has the truth, the errors of some estimates."""
+    parts = [predict(model, key, split, table) for key, model in models.items()]
+    if not (parts := [part for part in parts if part is not None]):
+        return None
+    predictions = pa.concat_tables(parts)
+    able = [key for key, model in models.items() if FITTERS.keys() <= model.card.classes.keys()]
+    if able and scores_estimates(split) and {*TRUTH_COLUMNS} <= {*table.column_names}:
+        return _with_errors(pl.DataFrame(predictions), able, table).to_arrow()
+    return predictions
+
+
+def _with_errors(predictions: pl.DataFrame, able: list[str], table: pa.Table) -> pl.DataFrame:
+    place = pl.int_range(pl.len()).over("classifier", "modulation")
+    chosen = predictions.filter(
+        pl.col("classifier").is_in(able),
+        pl.col("modulation").is_in(list(FITTERS)),
+        place < ESTIMATED_PER_CLASS,
+    ).select("classifier", "sequence_id", "predicted")
+    if chosen.is_empty():
+        return predictions
+    # Models that agree on a sequence share its fit.
+    fits = chosen.select("sequence_id", "predicted").unique(maintain_order=True)
+    truth = table.take(np.searchsorted(table["sequence_id"], fits["sequence_id"]))
+    found = parameters(Sequences.from_table(truth), fits["predicted"].to_list())
+    errors = chosen.join(fits.hstack(estimate_errors(found, truth)), on=fits.columns)
+    return predictions.join(errors, on=chosen.columns, how="left", maintain_order="left")
 
 
 def predict(model: Model, key: str, split: str, table: pa.Table) -> pa.Table | None:

@@ -7,7 +7,7 @@ from functools import cached_property
 import pyarrow as pa
 
 from prisim.classifiers.model import Model
-from prisim.classifiers.prediction import COPIED_COLUMNS, predict
+from prisim.classifiers.prediction import READ_COLUMNS, predict_shard
 from prisim.data import parquet
 from prisim.data.dataset import Dataset
 from prisim.data.storage import Location
@@ -30,10 +30,9 @@ class _Predictor:
 
     def __call__(self, piece: tuple[str, int]) -> None:
         split, index = piece
-        table = self.sets[split].read(self.sets[split].shards[index], [*COPIED_COLUMNS, "pri_us"])
-        parts = [predict(model, key, split, table) for key, model in self._opened.items()]
-        if parts := [part for part in parts if part is not None]:
-            (self.scratch / _name(piece)).write(parquet.encode(pa.concat_tables(parts)))
+        table = self.sets[split].read(self.sets[split].shards[index], READ_COLUMNS)
+        if (predictions := predict_shard(self._opened, split, table)) is not None:
+            (self.scratch / _name(piece)).write(parquet.encode(predictions))
 
 
 def _name(piece: tuple[str, int]) -> str:
@@ -52,4 +51,6 @@ def predict_on_ray(
     missing = [piece for piece in pieces if _name(piece) not in done]
     predictor = _Predictor(models, sets, scratch, placement)
     map_on_actors(predictor, missing, placement, "Predicting shards")
-    return pa.concat_tables(parquet.decode((scratch / name).read()) for name in scratch.names())
+    parts = [parquet.decode((scratch / name).read()) for name in scratch.names()]
+    # Only some sets have the errors of estimates.
+    return pa.concat_tables(parts, promote_options="default")

@@ -1,13 +1,36 @@
-"""The parameters of many classified sequences, as a table."""
+"""The parameters of classified sequences."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from prisim.data.sequences import Sequences
+from prisim.estimation.constant import fit_constant
+from prisim.estimation.curves import FALLING, RISING, SINE
+from prisim.estimation.dwells import fit_dwells
+from prisim.estimation.fit import Fit
+from prisim.estimation.jitter import fit_jitter
+from prisim.estimation.stagger import fit_stagger
+from prisim.estimation.sweeps import fit_sweep
 
-MODULATIONS = ("CST", "SLU", "SLD", "JIT", "STG", "DS", "WOB")
+MIN_INTERVALS, MAX_INTERVALS = 8, 2**15
+BATCH = 64  # sequences that a thread takes at once
+# The code between the kernels holds the interpreter's lock, so further threads would only queue.
+MAX_THREADS = 2
+
+FITTERS: dict[str, Callable[[np.ndarray], Fit | None]] = {
+    "CST": fit_constant,
+    "SLU": partial(fit_sweep, shape=RISING),
+    "SLD": partial(fit_sweep, shape=FALLING),
+    "JIT": fit_jitter,
+    "STG": fit_stagger,
+    "DS": fit_dwells,
+    "WOB": partial(fit_sweep, shape=SINE),
+}
 SCHEMA = pa.schema(
     {
         "mean_pri_us": pa.float64(),
@@ -26,11 +49,30 @@ SCHEMA = pa.schema(
 )
 
 
+def fit_pattern(pri_us: np.ndarray, modulation: str) -> Fit:
+    """The pattern of one sequence, from its first `MAX_INTERVALS`."""
+    # Pulses with the same time count as one.
+    times = np.unique(np.append(0, np.cumsum(pri_us[:MAX_INTERVALS], dtype=np.float64)))
+    if modulation not in FITTERS or len(times) <= MIN_INTERVALS:
+        return Fit({})
+    if fit := FITTERS[modulation](times):
+        return fit
+    # A pattern that cannot be made out is jitter about its mean.
+    values = fit_jitter(times).values
+    return Fit({name: values[name] for name in ("mean_pri_us", "missing_rate", "spurious_rate")})
+
+
 def parameters(sequences: Sequences, modulations: Sequence[str]) -> pa.Table:
     """One row for each sequence, with null for what its modulation does not have."""
-    rows = np.split(sequences.pri_us, sequences.offsets[1:-1])
-    found = [
-        {"mean_pri_us": float(np.median(pri_us))} if modulation in MODULATIONS else {}
-        for pri_us, modulation in zip(rows, modulations, strict=False)
-    ]
-    return pa.Table.from_pylist(found, SCHEMA)
+    pri_us, offsets = sequences
+
+    def batch(first: int) -> pa.Table:
+        rows: list[dict[str, Any]] = [
+            fit_pattern(pri_us[offsets[row] : offsets[row + 1]], modulations[row]).values
+            for row in range(first, min(first + BATCH, len(modulations)))
+        ]
+        return pa.Table.from_pylist(rows, SCHEMA)
+
+    with ThreadPoolExecutor(min(pa.cpu_count(), MAX_THREADS)) as pool:
+        batches = list(pool.map(batch, range(0, len(modulations), BATCH)))
+    return pa.concat_tables([SCHEMA.empty_table(), *batches]).combine_chunks()

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest, fisher_exact
 
+CALIBRATION_BINS = 15
+
 
 def accuracy(correct: int, count: int) -> dict[str, Any]:
     """With Wilson's 95% interval, which stays within 0 and 1."""
@@ -17,6 +19,13 @@ def accuracy(correct: int, count: int) -> dict[str, Any]:
         "correct": correct,
         "count": count,
     }
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
+    """The gap between confidence and accuracy in equal bins of confidence, weighted by count."""
+    bins = np.clip(np.ceil(confidence * CALIBRATION_BINS) - 1, 0, CALIBRATION_BINS - 1)
+    gaps = np.bincount(bins.astype(int), confidence.astype(float) - right)
+    return float(np.abs(gaps).sum() / len(right))
 
 
 def mcnemar(first: np.ndarray, second: np.ndarray) -> dict[str, Any]:

@@ -1,10 +1,13 @@
 """The report of a job that scored classifiers."""
 
+from typing import Any
+
 import polars as pl
 from matplotlib.figure import Figure
 
 from prisim.data import parquet
 from prisim.data.spreadsheet import as_csv
+from prisim.evaluation.metrics import band_split
 from prisim.report import evaluation_figures as draw
 from prisim.report import paper_figures
 from prisim.report.page import svg, write_page
@@ -40,7 +43,19 @@ def write_evaluation_report(
         reductions=paper_figures.reductions(data, scores) if on_paper else [],
         below_20_percent=paper_figures.below_20_percent,
         percent_range=draw.percent_range,
+        estimates={key: _by_target(own) for key, own in scores.items() if own.get("estimates")},
     )
+
+
+def _by_target(own: dict[str, Any]) -> list[list[dict[str, Any] | None]]:
+    """For each parameter, its scores on the test set and in each band."""
+    splits = ["test", *(band_split(point["band"]) for point in own["bands"])]
+    scores = {(row["parameter"], row["modulations"], row["split"]): row for row in own["estimates"]}
+    return [
+        [scores.get((parameter, modulations, each)) for each in splits]
+        for parameter, modulations, split in scores
+        if split == "test"
+    ]
 
 
 def _figures(run: Run, scores: draw.Scores) -> dict[str, Figure]:

@@ -6,13 +6,61 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from prisim.estimation.parameters import fit_pattern
 from prisim.report.page import COLOURS
+
+# More than so many cycles or intervals would be a blur.
+CYCLES, LEAST_SHOWN, USUALLY_SHOWN = 6, 64, 1000
+DATA, FITTED = COLOURS[:2]
 
 
 def draw_pattern(axes: Axes, pri_us: np.ndarray, row: Mapping[str, Any]) -> None:
-    """`row` is what `estimate` gave for `pri_us`."""
-    time_ms = np.cumsum(pri_us[:2000], dtype=np.float64) / 1e3
-    axes.plot(time_ms, pri_us[:2000], ".", markersize=2, color=COLOURS[0], rasterized=True)
-    if row["mean_pri_us"] is not None:
-        axes.axhline(row["mean_pri_us"], color=COLOURS[1], linewidth=1)
-    axes.set(xlabel="Time (ms)", ylabel="PRI (µs)")
+    """The start of the sequence. `row` is what `estimate` gave for `pri_us`."""
+    ideal = fit_pattern(pri_us, row["modulation"]).ideal
+    ends_us, ideal_us = ideal() if ideal else (np.empty(0), np.empty(0))
+    times_us = np.cumsum(pri_us, dtype=np.float64)
+    count = min(_shown(times_us, ends_us, row), len(pri_us))
+    times_us, shown_us = times_us[:count], pri_us[:count]
+    unit, scale = ("s", 1e6) if times_us[-1] > 5e6 else ("ms", 1e3)
+    size = 4.5 if count < 300 else 2.5
+    axes.plot(times_us / scale, shown_us, ".", markersize=size, color=DATA, rasterized=True)
+    drawn = ends_us <= times_us[-1] * (1 + 1e-6)
+    line = {"color": FITTED, "linewidth": 0.9, "alpha": 0.85}
+    if drawn.any():
+        axes.plot(ends_us[drawn] / scale, ideal_us[drawn], **line)
+    else:
+        for level_us in row["levels_us"] or filter(None, [row["mean_pri_us"]]):
+            axes.axhline(level_us, **line)
+    if row["jitter"] is not None:
+        bounds_us = row["mean_pri_us"] * (1 + row["jitter"] * np.array([-1, 1]))
+        axes.axhspan(*bounds_us, color=FITTED, alpha=0.15, linewidth=0)
+    low_us, high_us = _limits(shown_us, row)
+    notes = [f"first {count:,} of {len(pri_us):,} intervals"] * (count < len(pri_us))
+    if outside := np.count_nonzero((shown_us < low_us) | (shown_us > high_us)):
+        notes.append(f"{outside:,} off the scale")
+    label = f"Time ({unit})" + (f": {', '.join(notes)}" if notes else "")
+    axes.set(xlabel=label, ylabel="PRI (µs)", ylim=(low_us, high_us))
+    axes.ticklabel_format(axis="y", useOffset=False)
+
+
+def _shown(times_us: np.ndarray, ends_us: np.ndarray, row: Mapping[str, Any]) -> int:
+    if not len(ends_us):
+        return USUALLY_SHOWN
+    # The track may begin late, and a cycle that never came round is shown whole.
+    cycle_us = (row["period_pulses"] or len(ends_us)) * row["mean_pri_us"]
+    end_us = min(ends_us[0] + CYCLES * cycle_us, ends_us[-1] + cycle_us / 4)
+    return max(int(np.searchsorted(times_us, end_us)), LEAST_SHOWN)
+
+
+def _limits(pri_us: np.ndarray, row: Mapping[str, Any]) -> tuple[float, float]:
+    """Close about the pattern, which lost pulses would otherwise flatten."""
+    if row["min_pri_us"] is not None:
+        low_us, high_us = row["min_pri_us"], row["max_pri_us"]
+        margin_us = max(0.6 * (high_us - low_us), 0.002 * high_us)
+    elif row["jitter"] is not None:
+        low_us = high_us = row["mean_pri_us"]
+        margin_us = 4.5 * row["jitter"] * high_us
+    else:
+        low_us, high_us = 0, 1.15 * float(np.quantile(pri_us, 0.97)) or 1
+        margin_us = 0
+    return max(low_us - margin_us, 0), high_us + margin_us

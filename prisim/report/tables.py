@@ -11,7 +11,9 @@ def evaluation_tables(metrics: dict[str, Any]) -> dict[str, Rows]:
 
     def each(part: str) -> Rows:
         return [
-            {"classifier": key} | _flat(row) for key, own in scores.items() for row in own[part]
+            {"classifier": key} | _flat(row)
+            for key, own in scores.items()
+            for row in own.get(part, ())
         ]
 
     tables = {
@@ -29,6 +31,7 @@ def evaluation_tables(metrics: dict[str, Any]) -> dict[str, Rows]:
         "noise": each("bands"),
         "length": each("lengths"),
         "noise_map": each("noise_map"),
+        "estimates": each("estimates"),
         "training": each("history"),
         "paired_tests": [t | {"classes": " ".join(t["classes"])} for t in metrics["paired_tests"]],
         "seed_spread": metrics.get("seed_spread", []),

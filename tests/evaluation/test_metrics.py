@@ -23,6 +23,7 @@ def answers(key, truth, predicted, split="test"):
             "sequence_id": range(len(truth)),
             "modulation": truth,
             "predicted": predicted,
+            "confidence": rng.uniform(0.2, 1, len(truth)),
             "missing_rate": rng.uniform(0, 0.3, len(truth)),
             "spurious_rate": rng.uniform(0, 0.3, len(truth)),
         }
