@@ -167,15 +167,15 @@ def all_finite(values: pl.Series) -> bool:
 
 
 def _ungrouped(column: pl.Series) -> pl.Series:
-    """Without thousands separators, where a cell such as 9,000.5 shows which mark they are."""
+    """Without thousands separators, where 9,000.5 or 9,000,000 shows which mark they are."""
     if column.str.contains_any([*GROUPING_SPACES, "−"]).any():
         column = column.str.replace("−", "-", literal=True)
         column = column.str.replace_all(rf"[{GROUPING_SPACES}](\d{{3}})", "${1}")
-    if not all(column.str.contains(mark, literal=True).any() for mark in ",."):
+    if not column.str.contains(r"[.,]\d{3}[.,]").any():
         return column
     for separator, decimal in (",.", ".,"):
         whole, fraction = _grouped(separator), rf"([{decimal}]\d+)"
-        if column.str.contains(f"^{whole}{fraction}$").any():
+        if column.str.contains(rf"^{whole}({fraction}|[{separator}]\d{{3}})$").any():
             grouped = column.str.contains(f"^{whole}{fraction}?$").fill_null(False)
             return column.str.replace_all(separator, "", literal=True).zip_with(grouped, column)
     return column

@@ -53,7 +53,7 @@ def option(key: str) -> str:
 def open_pulses(path: str | os.PathLike[str] | Location, layout: PulseLayout) -> PulseColumns:
     """Choose the columns from the header alone."""
     _check(layout)
-    asked = {column_key(n) for n in (layout.time_column, layout.pri_column) if _names_one(n)}
+    asked = {column_key(n) for n in (layout.time_column, layout.pri_column) if n and _names_one(n)}
 
     def is_time(name: str) -> int:
         # A number is a position, and may well be a cell too.

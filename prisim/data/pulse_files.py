@@ -103,10 +103,11 @@ def in_time_order(rows: PulseRows) -> PulseRows:
     times = rows.values[rows.time]
     if rows.time.field == PRI or times.is_sorted():
         return rows
-    backwards = np.setdiff1d((times[1:] < times[:-1]).arg_true().to_numpy() + 1, rows.ends)
-    if not len(backwards):
+    earlier = (times[1:] < times[:-1]).arg_true().to_numpy() + 1
+    backwards = np.count_nonzero(~np.isin(earlier, rows.ends))
+    if not backwards:
         return rows
-    rows.table.notify(f"sorted by time, since {len(backwards):,} rows were out of order.")
+    rows.table.notify(f"sorted by time, since {backwards:,} rows were out of order.")
     keys = {"time": times}
     if len(rows.ends) > 1:
         owners = np.repeat(np.arange(len(rows.ends)), np.diff(rows.ends, prepend=0))

@@ -16,6 +16,7 @@ def saved(tmp_path, text):
     ("role", "names"),
     [
         ("time", ["toa_us", "TOA(s)", "ToA", "Pulse Start Time (s)", "t", "t_us", "timeStamp"]),
+        ("time", ["UTCTime", "Arrival (ns)"]),
         ("id", ["id", "scene_id", "pulseID", "#", "Unnamed: 0", "__index_level_0__", "Pulse No."]),
         ("label", ["label", "Emitter", "emitter_id", "true_class", "ground truth"]),
         (None, ["rf_mhz", "width", "grid", "rise_time_ns", "delta_toa", "emitter_rf", "x", "频率"]),

@@ -161,6 +161,13 @@ def test_a_faulty_first_row_is_not_taken_for_a_title(tmp_path, first):
         open_table(saved(tmp_path, f"{first}\n3.5,4.5\n5.5,6.5\n")).read(["1", "2"])
 
 
+@pytest.mark.parametrize(
+    "text", ['x,y\n"9,400,000",0.5\n"3,000",1\n', "x;y\n9.400.000;0,5\n3.000;1\n"]
+)
+def test_millions_show_which_mark_separates_thousands(tmp_path, text):
+    assert open_table(saved(tmp_path, text)).read(["x", "y"]).rows() == [(9400000, 0.5), (3000, 1)]
+
+
 def test_a_lone_empty_cell_is_not_an_empty_line(tmp_path):
     with pytest.raises(InputError, match="line 3, column 'x': the cell is empty"):
         open_table(saved(tmp_path, 'x\n1\n""\n2\n')).read(["x"])
