@@ -26,9 +26,9 @@ def colour_of(group: int) -> str:
 
 
 @plot_style
-def dendrogram(tree: Outline, metrics: dict[str, Any]) -> Figure:
+def dendrogram(tree: Outline, metrics: dict[str, Any], *, inches_high: float = 3.8) -> Figure:
     leaves = len(tree.leaf_sizes)
-    figure = Figure(figsize=(9.5, 3.8))
+    figure = Figure(figsize=(9.5, inches_high))
     axes = figure.subplots()
     floor = _height_axis(axes, np.array([height for *_, height in tree.links]), metrics)
 
