@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, SerializeAsAny
 
-from prisim.classifiers.cnn import Cnn
+from prisim.classifiers.cnn.network import Cnn
 from prisim.classifiers.ifnn import Ifnn
 from prisim.classifiers.interface import Classifier
 from prisim.classifiers.prinet.network import Prinet

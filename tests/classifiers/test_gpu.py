@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from prisim.classifiers.cnn import Cnn
+from prisim.classifiers.cnn.network import Cnn
 from prisim.classifiers.model import Model, read_card
 from prisim.classifiers.replica import Replica
 from prisim.classifiers.training import TrainingTask, train

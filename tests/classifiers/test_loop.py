@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from prisim.classifiers.checkpoint import epochs_so_far
-from prisim.classifiers.cnn import Cnn
+from prisim.classifiers.cnn.network import Cnn
 from prisim.classifiers.examples import Examples
 from prisim.classifiers.ifnn import Ifnn
 from prisim.classifiers.loop import Diverged

@@ -1,6 +1,8 @@
 """Our layers and trees against torch's and scikit-learn's."""
 
+from copy import deepcopy
 from itertools import pairwise
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,32 +12,47 @@ from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
 from torch import nn
 
-from prisim.classifiers.cnn import Cnn
-from prisim.classifiers.fused_norm import BatchNormReLU
+from prisim.classifiers.cnn.network import Cnn
+from prisim.classifiers.cnn.stack import run_stack
 from prisim.classifiers.mitigation import track
 from prisim.classifiers.sdt import Sdt
 from prisim.data.sequences import Sequences
 
 
-@given(st.integers(2, 9), st.sampled_from([1, 3, 4, 32, 300]), st.integers(16, 700), st.booleans())
-def test_fused_batch_norm_equals_torchs(rows, channels, length, channels_last):
+@given(
+    st.integers(1, 7),
+    st.lists(st.sampled_from([1, 3, 4, 9, 32]), min_size=1, max_size=3),
+    st.integers(16, 200),
+    st.integers(1, 3),
+)
+def test_the_stack_of_convolutions_equals_torchs_layers(count, filters, length, threads):
     torch.manual_seed(length)
-    x = (torch.randn(rows, channels, 1, length) + 5).bfloat16()
-    x = x.contiguous(memory_format=torch.channels_last) if channels_last else x
-    upstream = torch.randn(x.shape).bfloat16()
-    ours, theirs = BatchNormReLU(channels), nn.BatchNorm2d(channels)
-    nn.init.normal_(ours.weight), nn.init.normal_(ours.bias)
-    theirs.load_state_dict(ours.state_dict())
-    theirs.double()
-    results = []
-    for layer, given_x in ((ours, x.clone()), (theirs, x.double())):
-        out = layer(given_x.requires_grad_()).relu()
-        out.backward(upstream.to(out.dtype))
+    ours = Cnn(filters=filters, length=length).build(7).convolutions
+    for norm in ours[1::2]:
+        nn.init.normal_(norm.weight), nn.init.normal_(norm.bias)
+    theirs = deepcopy(ours).double()
+    rows, upstream = torch.randn(count, length) + 5, torch.randn(count, length, filters[-1])
+
+    def outcome(stack, run):
+        maps = run()
+        maps.backward(upstream.to(maps.dtype))
+        stack.eval()
         with torch.no_grad():
-            frozen = layer.eval()(given_x).relu()
-        gradients = given_x.grad, layer.weight.grad, layer.bias.grad
-        results.append([out, frozen, *gradients, *layer.buffers()])
-    torch.testing.assert_close(*results, rtol=0.005, atol=0.002, check_dtype=False)
+            return [maps, run(), *(p.grad for p in stack.parameters()), *stack.buffers()]
+
+    with mock.patch("torch.get_num_threads", return_value=threads):
+        found = outcome(ours, lambda: run_stack(ours, rows))
+    expected = outcome(theirs, lambda: theirs(rows.double()[:, None, None])[:, :, 0].mT)
+    torch.testing.assert_close(found, expected, rtol=1e-3, atol=2e-3, check_dtype=False)
+
+
+def test_cnn_gives_the_gradient_of_its_input():
+    module, rows = Cnn(length=64).build(7).eval(), torch.rand(3, 64, requires_grad=True)
+    logits = module(rows)
+    logits.sum().backward()
+    assert rows.grad.any()
+    with torch.no_grad():
+        torch.testing.assert_close(module(rows), logits)
 
 
 def test_cnn_is_the_papers_architecture():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from prisim.classifiers.cnn import Cnn
+from prisim.classifiers.cnn.network import Cnn
 from prisim.classifiers.search import Search
 from prisim.errors import InputError
 

@@ -8,7 +8,7 @@ import torch
 from pydantic import Field
 from torch import nn
 
-from prisim.classifiers.fused_norm import BatchNormReLU
+from prisim.classifiers.cnn.stack import run_stack
 from prisim.classifiers.interface import Network
 from prisim.classifiers.windows import scaled_to_peak
 from prisim.data.sequences import Sequences
@@ -46,7 +46,7 @@ class _Module(nn.Module):
         for inputs, outputs in pairwise((1, *spec.filters)):
             # No bias: batch norm would subtract it again.
             self.convolutions.append(nn.Conv2d(inputs, outputs, (1, 3), padding=(0, 1), bias=False))
-            self.convolutions.append(BatchNormReLU(outputs))
+            self.convolutions.append(_BatchNormReLU(outputs))
         self.convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.dense = nn.Sequential(
             _Dropout(spec.dropout),
@@ -56,8 +56,17 @@ class _Module(nn.Module):
         )
 
     def forward(self, rows: torch.Tensor) -> torch.Tensor:
-        maps = self.convolutions(rows[:, None, :, None].permute(0, 3, 1, 2))
-        return self.dense(maps.permute(0, 2, 3, 1).flatten(1))
+        training_step = self.training and not rows.requires_grad
+        if rows.is_cpu and (training_step or not torch.is_grad_enabled()):
+            maps = run_stack(self.convolutions, rows)
+        else:
+            maps = self.convolutions(rows[:, None, :, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        return self.dense(maps.flatten(1))
+
+
+class _BatchNormReLU(nn.BatchNorm2d):
+    def forward(self, maps: torch.Tensor) -> torch.Tensor:
+        return super().forward(maps).relu_()
 
 
 class _Dropout(nn.Dropout):

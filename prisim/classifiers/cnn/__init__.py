@@ -1,0 +1,1 @@
+"""The paper's convolutional network, and the kernels that run it on a CPU."""
