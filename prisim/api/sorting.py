@@ -1,6 +1,7 @@
 """Separating the interleaved emitters of a recording."""
 
 import math
+import os
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,8 @@ def sorted_by(pulses: pl.DataFrame) -> dict[str, str]:
 
 
 def _as_frame(pulses: Any) -> pl.DataFrame:
+    if isinstance(pulses, str | os.PathLike):
+        raise InputError("pulses must be a frame: read the file with prisim.read_pulses first.")
     try:
         return pulses.collect() if isinstance(pulses, pl.LazyFrame) else pl.DataFrame(pulses)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:

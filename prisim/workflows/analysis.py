@@ -35,6 +35,8 @@ logger = logging.getLogger("prisim")
 
 
 class AnalysisJob(Job):
+    """Finds the emitters in one file of pulses, with their modulations. It needs no Ray."""
+
     kind: Literal["analysis"] = "analysis"
     data: str
     """A file of pulses."""

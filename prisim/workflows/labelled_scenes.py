@@ -10,8 +10,8 @@ import pyarrow as pa
 from pyarrow import fs
 
 from prisim.data.dataset import MANIFEST, UNFINISHED, Dataset, Shard
-from prisim.data.pulse_files import read_pulse_file
 from prisim.data.pulse_layout import PulseLayout
+from prisim.data.pulse_recordings import read_recordings
 from prisim.data.storage import Location
 from prisim.errors import InputError
 from prisim.simulation.recipe import Recipe
@@ -33,7 +33,7 @@ def simulated(recipe: Recipe) -> list[Batch]:
 
 
 def stored(place: Location, layout: PulseLayout) -> list[Batch]:
-    """From a data set of scenes, a file of pulses, or a folder with a recording in each file."""
+    """From a data set of scenes, a file of pulses, or a folder of such files."""
     if not place.info().is_file and any((place / name).exists() for name in (MANIFEST, UNFINISHED)):
         dataset = Dataset.open(place)
         if dataset.manifest.recipe["scenario"].get("kind") != "mixture":
@@ -80,11 +80,11 @@ def _scenes_of(shard: pa.Table) -> Iterator[Scene]:
 
 
 def _read_file(place: Location, file: Location, layout: PulseLayout) -> Iterator[Scene]:
-    recording = read_pulse_file(file, layout)
-    if recording.labels is None:
-        raise InputError(
-            f"{file} has no labels to score against. Name their column with --label-column, "
-            "or sort the file with `prisim analyze`."
-        )
-    name = file.name if file == place else file.uri.removeprefix(f"{place}/")
-    yield Scene(name, recording.pulses, recording.labels)
+    path = file.name if file == place else file.uri.removeprefix(f"{place}/")
+    for name, (rows, pulses, _) in read_recordings(str(file), layout):
+        if rows.labels is None or rows.labels.null_count() == len(pulses):
+            raise InputError(
+                f"{file} has no labels to score against. Name their column with --label-column, "
+                "or sort the file with `prisim analyze`."
+            )
+        yield Scene(path if name is None else f"{path}: {name}", pulses, rows.labels.to_numpy())

@@ -43,6 +43,8 @@ def _path_or_scenes(given: Any) -> Any:
 
 
 class SortingJob(Job):
+    """Sorts labelled scenes of interleaved emitters, and scores the result."""
+
     kind: Literal["sorting"] = "sorting"
     data: Annotated[str | Recipe, BeforeValidator(_path_or_scenes)] = Field(
         default_factory=lambda: _path_or_scenes({})

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from prisim.compiling import kernel, kernel_part
 from prisim.emitters.sorting.space import CIRCLE, Space, thinned
 
 STRAY = -1
@@ -58,14 +58,14 @@ def assigned(points: np.ndarray, channels: Sequence[Channel], space: Space) -> n
     return labels
 
 
-@njit(cache=True, inline="always")
+@kernel_part
 def _squared(offset: float, per_width: float, wraps: bool) -> float:
     if wraps:
         offset -= CIRCLE * np.rint(offset / CIRCLE)
     return (offset * per_width) ** 2
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _measure(
     points: np.ndarray, centre: np.ndarray, per_width: np.ndarray, angle: int, found: np.ndarray
 ) -> None:
@@ -76,7 +76,7 @@ def _measure(
         found[row] = math.sqrt(square)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _assign(
     points: np.ndarray,
     centres: np.ndarray,

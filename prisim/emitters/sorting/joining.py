@@ -78,6 +78,7 @@ def _likeness(
 
 
 def _steps(points: np.ndarray, space: Space) -> np.ndarray:
-    """The least difference between two values of each column, where it may be rounding."""
-    steps = np.array([np.diff(np.unique(column)).min(initial=np.inf) for column in points.T])
+    """The usual difference between neighbouring values of each column, if it may be rounding."""
+    gaps = [np.diff(np.unique(column)) for column in points.T]
+    steps = np.array([np.median(each) if len(each) else 0 for each in gaps])
     return np.where(steps <= COARSEST_SECTOR * space.coarsest_steps, steps, 0)

@@ -22,6 +22,7 @@ SAMPLE = 10_000  # pulses from which noise widths are learnt
 LARGE_SAMPLE = 400_000  # leftover pulses among which faint emitters are sought
 MOST_ROUNDS = 12
 FEWEST_PULSES = 6
+WELL_SEEN = 60  # pulses
 # Distances, in noise widths.
 FIRST_CUT = 3.0
 CORE, BODY = 2.0, 4.0
@@ -36,6 +37,7 @@ LEAST_CONTRAST = 4.0
 LEAST_EVIDENCE = 10.0  # and the log of the number of pulses, each a chance to be fooled
 # Strays are this wide in every column: in others' noise widths, or as a share of all values.
 STRAY_WIDTHS, STRAY_SPAN = 6.0, 0.15
+LEAST_STRAY_SPAN = 0.01
 STRAY_DEGREES = 45.0
 
 
@@ -103,7 +105,9 @@ class _Search:
         # Where strays are dense, they chain everything together. A lower cut parts them.
         for halvings in range(MOST_CUTS):
             self._cut(tree, FIRST_CUT / 2**halvings)
-        return self.found
+        # A channel of which the sample holds few is measured better in a later round.
+        well_seen = [each for each in self.found if each.pulses * size >= WELL_SEEN * count]
+        return well_seen if well_seen and 2 * size < count else self.found
 
     def _cut(self, tree: np.ndarray, height: float) -> None:
         labels = labels_after(tree, merges_up_to(tree, height))
@@ -166,7 +170,9 @@ class _Search:
         # Coarse rounding gives strays the very same values too.
         rounded = channel.widths < LEAST_NOISE * self.space.coarsest_steps
         known = [*self.known, *self.found]
-        noisier = channel.widths > (STRAY_WIDTHS * noise_widths(known) if known else np.inf)
+        ratios = channel.widths / noise_widths(known or [channel])
+        noisier = (ratios > STRAY_WIDTHS / 2) & (np.log(ratios).mean() > math.log(STRAY_WIDTHS))
+        noisier &= channel.widths > LEAST_STRAY_SPAN * self.space.spans
         return bool(
             (everywhere | noisier | (rounded & everywhere.any())).all()
             or comes_from_all_round(channel, self.space)

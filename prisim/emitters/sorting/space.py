@@ -51,11 +51,12 @@ class Space(NamedTuple):
             gaps = np.diff(levels, prepend=-np.inf, append=np.inf)
             nearest = np.minimum(gaps[:-1], gaps[1:])
             nearest[nearest > coarsest] = LEAST_NOISE * coarsest
+            repeated = np.pad((counts[:-1] > 1) & (counts[1:] > 1), 1)
             below, above = (
-                np.repeat(
-                    np.where(side <= np.minimum(coarsest, 1.5 * nearest), side, nearest), counts
+                np.where((gap <= coarsest) & (both | (gap < 1.5 * nearest)), gap, nearest).repeat(
+                    counts
                 )
-                for side in (gaps[:-1], gaps[1:])
+                for gap, both in ((gaps[:-1], repeated[:-1]), (gaps[1:], repeated[1:]))
             )
             spread[rows, column] = values + rng.uniform(-below, above) / 2
         if self.angle >= 0:

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from prisim.compiling import kernel
 from prisim.emitters.sorting.space import Space
 
 # With the log of the count: what flat noise, the worst case, reaches about once in 1,000 times.
@@ -13,7 +13,7 @@ LEAST_DEPTH = 1.5  # the lower peak's density over the valley's
 FEWEST_IN_PEAK = 4
 
 
-@njit(cache=True)
+@kernel
 def excess(count: float, room: float, other_count: float, other_room: float) -> float:
     """The log likelihood ratio that `count` in `room` is denser than the other; 0 if it is not."""
     if count * other_room <= other_count * room:
@@ -42,7 +42,7 @@ def split_at_valleys(points: np.ndarray, space: Space) -> list[np.ndarray]:
     return parts
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _clearest_valley(values: np.ndarray, left: np.ndarray, right: np.ndarray) -> tuple[float, int]:
     """The evidence for the clearest valley of sorted values, and how many lie below it.
 
