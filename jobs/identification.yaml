@@ -8,4 +8,4 @@ data:
   seed: 0
 enrolled_share: 0.6667       # of each copy's 45 recordings; the rest are identified
 strangers: 12                # further copies, never enrolled, that should be unknown
-# threshold: 4               # default: that of `prisim identify`
+# threshold: 4.2             # default: that of `prisim identify`

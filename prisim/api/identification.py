@@ -3,74 +3,86 @@
 import logging
 import math
 import os
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-import polars as pl
 
-from prisim.data.pulse_files import read_pulse_file, too_coarse
-from prisim.data.pulse_layout import PulseLayout
+from prisim.api.signatures import Sources, read_signatures, several_emitters
 from prisim.data.storage import Location
 from prisim.emitters.library import UNKNOWN, Enrolled, Enrolment, Library, checked_name
 from prisim.emitters.matching import THRESHOLD, KnownEmitters, Match, modes_of
-from prisim.emitters.signature import Signature, signature_of
+from prisim.emitters.signature import Signature
 from prisim.errors import InputError
 
 # With fewer, copies of one type are often taken for each other.
 ADVISED_RECORDINGS = 5
+NO_LEVELS = (
+    "No PRI levels were found, so it can tell a type but hardly a copy. "
+    "If it holds several emitters, separate them first with `prisim analyze`."
+)
 
 Path = str | os.PathLike[str]
-Recording = Path | pl.DataFrame
-"""A pulse file, or a frame with `toa_us` and perhaps `rf_mhz` and `pw_us`."""
 
 logger = logging.getLogger("prisim")
 
 
-def signature(recording: Recording, **layout: str | None) -> Signature:
-    """A recording's mean RF and PW, PRI levels and λ. Keywords are those of `read_pulses`."""
-    [read] = _read([recording], layout)
-    return read.signature
-
-
 def enroll(
-    recordings: Recording | Sequence[Recording], name: str, library: Path, **layout: str | None
+    recordings: Sources,
+    name: str,
+    library: Path,
+    *,
+    emitter: str | int | None = None,
+    **layout: str | int | None,
 ) -> dict[str, Any]:
-    """Add recordings of one emitter to a library: all of them, or on any error none."""
+    """Add recordings of one emitter to a library: all of them, or on any error none.
+
+    `recordings` is a pulse file, a frame as `read_pulses` gives, or a list of either. `emitter`
+    keeps only the pulses with that label, and other keywords are those of `read_pulses`.
+    """
     name, store = checked_name(name), Library(Location.of(library))
-    emitters = store.known()
-    given = list(_read(recordings, layout))
+    emitters = store.emitters_if_any()
+    given = read_signatures(recordings, emitter, layout)
+    labels: dict[str, dict[str, None]] = {}
+    for read in given:
+        if read.label is not None:
+            labels.setdefault(read.origin.file, {})[read.label] = None
+    for file, its_labels in labels.items():
+        if len(its_labels) > 1:
+            raise several_emitters(file, list(its_labels))
+
     own = {each.signature.digest: each.signature for each in emitters.pop(name, [])}
     others = {each.signature.digest: other for other, its in emitters.items() for each in its}
     new = []
-    for read in given:
-        if read.signature.digest in own:
+    for origin, _, signature in given:
+        if signature.digest in own:
             continue
-        own[read.signature.digest] = read.signature
-        new.append(Enrolled(source=read.source, signature=read.signature))
-        if other := others.get(read.signature.digest):
-            logger.warning("%s is also enrolled as %r.", read.source, other)
-        if not read.signature.has_levels:
-            logger.warning("%s %s", read.source, _NO_LEVELS)
+        own[signature.digest] = signature
+        new.append(Enrolled(source=str(origin), signature=signature))
+        if other := others.get(signature.digest):
+            logger.warning("%s is also enrolled as %r.", origin, other)
+        if not signature.has_levels:
+            logger.warning("%s: %s", origin, NO_LEVELS)
+    summary = _summary(name, list(own.values()))
     if new:
         store.add(Enrolment(name=name, recordings=tuple(new)))
-    summary = _summary(name, list(own.values()))
-    if new and summary["modes"] > 1:
-        logger.warning("The recordings of %r show %d sets of levels.", name, summary["modes"])
+        if summary["modes"] > 1:
+            logger.warning("The recordings of %r show %d sets of levels.", name, summary["modes"])
     counts = {"added": len(new), "already_enrolled": len(given) - len(new)}
     return {"name": name} | counts | summary | {"library": str(store.folder)}
 
 
 def identify(
-    recordings: Recording | Sequence[Recording],
+    recordings: Sources,
     library: Path,
     *,
     threshold: float | None = None,
-    **layout: str | None,
+    emitter: str | int | None = None,
+    **layout: str | int | None,
 ) -> dict[str, Any] | list[dict[str, Any]]:
-    """The nearest emitter's `name`, or "unknown", and the ranked `matches`; a list for a list.
+    """The nearest emitter's `name`, or "unknown" past `threshold`, and the ranked `matches`.
 
-    A match is accepted up to a distance of `threshold`, in standard deviations.
+    A list, or a source of several recordings, gives a list. Other arguments are as for `enroll`.
     """
     threshold = THRESHOLD if threshold is None else threshold
     if not 0 < threshold < math.inf:
@@ -78,22 +90,29 @@ def identify(
     emitters = _signatures(library)
     known = KnownEmitters(emitters)
     answers = []
-    for read in _read(recordings, layout):
-        matches = known.rank(read.signature)
+    for origin, _, signature in read_signatures(recordings, emitter, layout):
+        matches = known.rank(signature)
         accepted = [match.name for match in matches if match.distance <= threshold]
         ranked = [_ranked(match, len(emitters[match.name])) for match in matches]
         answers.append(
             {
                 "name": accepted[0] if accepted else UNKNOWN,
-                "file": read.source,
+                **origin._asdict(),
                 "distance": ranked[0]["distance"] if ranked else None,
                 "threshold": threshold,
-                "notes": list(_notes(read.signature, ranked, accepted)),
+                "notes": list(_notes(signature, ranked, accepted)),
                 "matches": ranked,
-                "signature": _outline([read.signature]),
+                "signature": _outline([signature]),
             }
         )
-    return answers if isinstance(recordings, list | tuple) else answers[0]
+    return answers if isinstance(recordings, list | tuple) or len(answers) > 1 else answers[0]
+
+
+def signatures(
+    recordings: Sources, *, emitter: str | int | None = None, **layout: str | int | None
+) -> list[Signature]:
+    """Each recording's mean RF and PW, PRI levels and λ. Arguments are as for `enroll`."""
+    return [read.signature for read in read_signatures(recordings, emitter, layout)]
 
 
 def list_emitters(library: Path) -> list[dict[str, Any]]:
@@ -105,66 +124,6 @@ def remove_emitter(name: str, library: Path) -> dict[str, Any]:
     """Delete an emitter's recordings from a library."""
     name = checked_name(name)
     return {"name": name, "removed": Library(Location.of(library)).remove(name)}
-
-
-_NO_LEVELS = (
-    "shows no PRI levels, so it can tell a type but hardly a copy. "
-    "If it holds several emitters, separate them first with `prisim analyze`."
-)
-
-
-class _Read(NamedTuple):
-    source: str
-    signature: Signature
-
-
-def _read(recordings: Any, layout: dict[str, str | None]) -> Iterator[_Read]:
-    several = recordings if isinstance(recordings, list | tuple) else [recordings]
-    if not several:
-        raise InputError("Give at least one recording.")
-    for number, recording in enumerate(several):
-        if isinstance(recording, str | os.PathLike):
-            file = read_pulse_file(recording, PulseLayout(**layout))
-            yield _measure(os.fspath(recording), file.pulses, file.time_step_us)
-        else:
-            source = f"recording {number}"
-            yield _measure(source, _checked(source, recording), 0)
-
-
-def _checked(source: str, recording: Any) -> pl.DataFrame:
-    try:
-        given = pl.DataFrame(recording)
-        pulses = given.select("toa_us", pl.col("^(rf_mhz|pw_us)$")).cast(pl.Float64)
-    except (TypeError, ValueError, pl.exceptions.PolarsError):
-        raise InputError(
-            f"{source} must be a path, or a table of numbers with a column toa_us."
-        ) from None
-    for column in pulses:
-        if len(wrong := np.flatnonzero(~np.isfinite(column.to_numpy()))):
-            raise InputError(f"{source}: {column.name} is not a finite number in row {wrong[0]}.")
-    if "recording_id" in given.columns and given["recording_id"].n_unique() > 1:
-        raise InputError(f"{source} holds several. Give its partition_by('recording_id').")
-    return pulses.sort("toa_us", maintain_order=True)
-
-
-def _measure(source: str, pulses: pl.DataFrame, time_step_us: float) -> _Read:
-    columns = {name: pulses[name].to_numpy() for name in pulses.columns}
-    for name in ("rf", "pw"):
-        if name in columns:
-            logger.warning(
-                "%s: %s is left out. Give --%s-unit to use it.", source, name.upper(), name
-            )
-    toa_us = columns["toa_us"]
-    try:
-        found = signature_of(toa_us, columns.get("rf_mhz"), columns.get("pw_us"), time_step_us)
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
-    if too_coarse(np.diff(toa_us), time_step_us):
-        raise InputError(
-            f"{source} holds its times in steps of {time_step_us:.3g} µs, too coarse to identify. "
-            "Count them from the start of the recording, or store them as float64 or integers."
-        )
-    return _Read(source, found)
 
 
 def _signatures(library: Path) -> dict[str, list[Signature]]:
@@ -183,7 +142,7 @@ def _ranked(match: Match, recordings: int) -> dict[str, Any]:
 
 def _notes(found: Signature, ranked: list[dict[str, Any]], accepted: list[str]) -> Iterator[str]:
     if not found.has_levels:
-        yield f"The recording {_NO_LEVELS}"
+        yield NO_LEVELS
     if not ranked:
         yield "The library is empty."
     elif ranked[0]["distance"] is None:

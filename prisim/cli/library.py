@@ -13,6 +13,9 @@ from prisim.data.pulse_layout import PulseLayout
 MATCHES_SHOWN = 5
 
 Files = Annotated[list[str], Argument(metavar="FILE...", help="Recordings, each of one emitter.")]
+Label = Annotated[
+    str | None, Option(metavar="LABEL", help="Of a file with labels, use only these pulses.")
+]
 Folder = Annotated[
     str, Option("--library", metavar="DIR", help="The library: a folder or s3:// address.")
 ]
@@ -24,12 +27,14 @@ def enroll(
     name: Annotated[str, Option("--name", metavar="NAME", help="The emitter's name: any text.")],
     library: Folder,
     layout: PulseLayout,
+    emitter: Label = None,
     as_json: AsJson = False,
 ) -> None:
     """Add recordings of one emitter to a library, which is made if need be."""
     from prisim.api import identification
 
-    print_result(identification.enroll(files, name, library, **asdict(layout)), as_json)
+    result = identification.enroll(files, name, library, emitter=emitter, **asdict(layout))
+    print_result(result, as_json)
 
 
 @reads_pulses
@@ -37,8 +42,9 @@ def identify(
     files: Files,
     library: Folder,
     layout: PulseLayout,
+    emitter: Label = None,
     threshold: Annotated[
-        float | None, Option(help="The greatest distance that is a match. Default: 4.")
+        float | None, Option(help="The greatest distance that is a match. Default: 4.2.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -46,7 +52,9 @@ def identify(
     from prisim.api import identification
 
     given = files if len(files) > 1 else files[0]
-    found = identification.identify(given, library, threshold=threshold, **asdict(layout))
+    found = identification.identify(
+        given, library, threshold=threshold, emitter=emitter, **asdict(layout)
+    )
     if as_json:
         print_json(found)
     elif isinstance(found, dict):
@@ -54,7 +62,7 @@ def identify(
     else:
         print_table([_row(answer) for answer in found])
         for note in dict.fromkeys(note for answer in found for note in answer["notes"]):
-            about = [answer["file"] for answer in found if note in answer["notes"]]
+            about = [_origin(answer) for answer in found if note in answer["notes"]]
             more = f" and {len(about) - 1} more" * (len(about) > 1)
             print(f"{about[0]}{more}: {note}")
 
@@ -83,8 +91,14 @@ def forget(
     print_result(remove_emitter(name, library), as_json)
 
 
+def _origin(answer: dict[str, Any]) -> str:
+    from prisim.api.signatures import Origin
+
+    return str(Origin(answer["file"], answer["recording"]))
+
+
 def _print_ranking(answer: dict[str, Any]) -> None:
-    print(f"{answer['file']}: {answer['name']}")
+    print(f"{_origin(answer)}: {answer['name']}")
     rows = [
         {
             "rank": rank,
@@ -106,4 +120,4 @@ def _print_ranking(answer: dict[str, Any]) -> None:
 def _row(answer: dict[str, Any]) -> dict[str, Any]:
     near = [f"{m['name']} ({m['distance']:.1f})" for m in answer["matches"] if m["deviations"]]
     nearest, following, *_ = [*near, None, None]
-    return {"file": answer["file"], "name": answer["name"], "nearest": nearest, "next": following}
+    return {"file": _origin(answer), "name": answer["name"], "nearest": nearest, "next": following}

@@ -59,7 +59,7 @@ class Library:
             own |= {each.signature.digest: each for each in enrolment.recordings}
         return {name: list(found[name].values()) for name in sorted(found)}
 
-    def known(self) -> dict[str, list[Enrolled]]:
+    def emitters_if_any(self) -> dict[str, list[Enrolled]]:
         """As `emitters`, but a folder that is empty or absent is a library yet to be made."""
         # Listed first: another writer leaves the mark before anything else.
         names = self.folder.names()

@@ -6,30 +6,38 @@ to the next. Nothing is trained, so enrolling one emitter never changes the dist
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from statistics import median_high
 from typing import NamedTuple
 
 import numpy as np
 
+from prisim.emitters.pri_levels import nearest
 from prisim.emitters.signature import Signature
 
-THRESHOLD = 4.0
+THRESHOLD = 4.2
 """Past this distance from every emitter, a recording is unknown."""
 
-FEATURES = ("rf", "pw", "clock", "lambda", "centres", "width", "widths")
-"""`clock` and `width` are what all levels have in common; `centres` and `widths`, the rest."""
+FEATURES = ("rf", "pw", "clock", "lambda", "levels", "centres", "width", "widths")
+"""`clock` and `width` are what all levels have in common; `centres` and `widths`, the rest.
+`levels` grows with the share of levels that only one side has."""
 
+# Copies differ most surely in the pattern of their centres.
+WEIGHTS = dict.fromkeys(FEATURES, 1.0) | {"centres": 1.4}
 # The relative drift that is expected between recordings, until an emitter's own show otherwise.
-EXPECTED_DRIFT = {"rf": 3e-4, "pw": 0.01, "clock": 2e-6, "lambda": 1e-5, "width": 0.02}
+EXPECTED_DRIFT = {"rf": 3e-4, "pw": 0.01, "clock": 2e-6, "lambda": 1e-5, "width": 0.015}
 EXPECTATION_RECORDINGS = 2  # the weight of that expectation
 # Degrees of freedom of Student's t: real errors have heavier tails than a Gaussian.
 TAIL_FREEDOM = 6
 LEVEL_TAIL_FREEDOM = 12
 MOST_FREEDOM = 50
+LAMBDA_FREEDOM = 2  # a single stray interval can move it
 # Two levels are the same one within this many widths, or this share of the PRI.
 SAME_LEVEL_WIDTHS = 3
 SAME_LEVEL_SHARE = 1e-3
 # Of two sets of levels of one type, this much of one lies within the other.
 NESTED_SHARE = 0.85
+SIGMAS_PER_MISSED_SHARE = 13  # one level in three is another type
+MOST_MISSED_IN_A_MODE = 0.25
 
 Deviations = dict[str, float]
 
@@ -42,7 +50,8 @@ class Match(NamedTuple):
 
 
 def distance(deviations: Deviations, features: Iterable[str] = FEATURES) -> float:
-    return math.hypot(*(deviations.get(name, 0) for name in features)) if deviations else math.inf
+    weighted = (WEIGHTS[name] * deviations.get(name, 0) for name in features)
+    return math.hypot(*weighted) if deviations else math.inf
 
 
 class KnownEmitters:
@@ -79,44 +88,51 @@ class _LevelSet:
 
     def __init__(self, first: _Observed) -> None:
         self.has_levels = first.signature.has_levels
-        self.members = [first]
+        self.members = [(first, np.arange(first.logs.shape[1]))]
+        """Each recording, and the position here of each of its levels."""
         self.logs = first.logs
         self.sightings = np.ones(first.logs.shape[1])
 
     def pair(self, seen: _Observed) -> tuple[np.ndarray, np.ndarray]:
         """The positions, here and in `seen`, of levels that are each other's nearest and close."""
-        ours, theirs = _nearest(self.logs[0], seen.logs[0]), _nearest(seen.logs[0], self.logs[0])
+        ours, theirs = nearest(self.logs[0], seen.logs[0]), nearest(seen.logs[0], self.logs[0])
         widths = np.exp(np.maximum(self.logs[1, ours], seen.logs[1]) - seen.logs[0])
         reach = np.maximum(SAME_LEVEL_WIDTHS * widths, SAME_LEVEL_SHARE)
         close = np.abs(self.logs[0, ours] - seen.logs[0]) <= reach
         paired = np.flatnonzero(close & (theirs[ours] == np.arange(len(ours))))
         return ours[paired], paired
 
-    def same_type(self, seen: _Observed, ours: np.ndarray) -> bool:
-        """Either side may have missed levels, but they may not both have levels of their own."""
+    def missed_share(self, seen: _Observed, ours: np.ndarray) -> float | None:
+        """None for another type: one side may have missed levels, but not both, nor half."""
         # A band can only be a single level, near the limit of its width.
         sizes = len(self.sightings), seen.logs.shape[1]
         if self.has_levels != seen.signature.has_levels and max(sizes) > 1:
-            return False
+            return None
         shares = self.sightings[ours].sum() / self.sightings.sum(), len(ours) / sizes[1]
-        return min(shares) > 0.5 and max(shares) >= NESTED_SHARE
+        return 1 - float(min(shares)) if min(shares) > 0.5 and max(shares) >= NESTED_SHARE else None
 
     def admit(self, seen: _Observed) -> bool:
         ours, theirs = self.pair(seen)
-        if not self.same_type(seen, ours):
+        missed = self.missed_share(seen, ours)
+        if missed is None or missed > MOST_MISSED_IN_A_MODE:
             return False
-        self.members.append(seen)
-        self.sightings[ours] += 1
-        new = np.delete(seen.logs, theirs, axis=1)
-        logs = np.hstack([self.logs, new])
-        order = np.argsort(logs[0])
-        self.logs = logs[:, order]
-        self.sightings = np.r_[self.sightings, np.ones(new.shape[1])][order]
+        positions = np.full(seen.logs.shape[1], -1)
+        positions[theirs] = ours
+        new = np.flatnonzero(positions < 0)
+        positions[new] = len(self.sightings) + np.arange(len(new))
+        self.members.append((seen, positions))
+        self.sightings = np.r_[self.sightings, np.zeros(len(new))]
+        self.sightings[positions] += 1
+        if len(new):
+            logs = np.hstack([self.logs, seen.logs[:, new]])
+            order = np.argsort(logs[0])
+            self.logs, self.sightings, moved = (
+                logs[:, order],
+                self.sightings[order],
+                np.argsort(order),
+            )
+            self.members = [(member, moved[before]) for member, before in self.members]
         return True
-
-
-def _nearest(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return np.searchsorted((ordered[1:] + ordered[:-1]) / 2, values)
 
 
 class _Drifting:
@@ -126,18 +142,20 @@ class _Drifting:
         repeats = len(values) - 1
         excess = max(0.0, values.var(ddof=1) - variances.mean()) if repeats else 0.0
         expected = EXPECTATION_RECORDINGS * max(expected_drift, 1e-12) ** 2
-        self.drift_variance = (expected + repeats * excess) / (EXPECTATION_RECORDINGS + repeats)
+        blend = (expected + repeats * excess) / (EXPECTATION_RECORDINGS + repeats)
+        # A few recordings that agree may do so by luck, but a drift that was seen is real.
+        self.drift_variance = max(blend, excess)
         weights = 1 / (variances + self.drift_variance)
         self.mean = float(np.average(values, weights=weights))
         self.variance = float(self.drift_variance + 1 / weights.sum())
         self.count = len(values)
 
-    def deviation(self, value: float, variance: float) -> float:
+    def deviation(self, value: float, variance: float, most_freedom: float = MOST_FREEDOM) -> float:
         """Student's t, as the Gaussian deviation that is about as rare."""
         total = self.variance + variance
         # Welch and Satterthwaite: the errors of measurement are better known than the drift.
         drift_share = self.drift_variance * (1 + 1 / self.count) / total
-        freedom = 1 / (drift_share**2 / (TAIL_FREEDOM + self.count - 1) + 1 / MOST_FREEDOM)
+        freedom = 1 / (drift_share**2 / (TAIL_FREEDOM + self.count - 1) + 1 / most_freedom)
         return math.sqrt((freedom - 0.5) * math.log1p((value - self.mean) ** 2 / total / freedom))
 
 
@@ -184,16 +202,15 @@ class Mode:
 
     def __init__(self, levels: _LevelSet) -> None:
         self.levels = levels
-        self.signatures = [seen.signature for seen in levels.members]
+        self.signatures = [seen.signature for seen, _ in levels.members]
         logs = np.zeros((2, len(levels.members), len(levels.sightings)))
         variances = np.full_like(logs, np.inf)
-        for row, seen in enumerate(levels.members):
-            ours, theirs = levels.pair(seen)
-            logs[:, row, ours] = seen.logs[:, theirs]
-            variances[:, row, ours] = seen.variances[:, theirs]
+        for row, (seen, positions) in enumerate(levels.members):
+            logs[:, row, positions], variances[:, row, positions] = seen.logs, seen.variances
         self.centres = _Profile(logs[0], variances[0], EXPECTED_DRIFT["clock"])
         self.widths = _Profile(logs[1], variances[1], EXPECTED_DRIFT["width"])
-        self.level_count = self.signatures[0].level_count
+        self.usual_levels = median_high(each.level_count for each in self.signatures)
+        self.usual_intervals = median_high(sum(each.levels.count) for each in self.signatures)
         self.values = {}
         for name in ("rf", "pw", "lambda"):
             known = [each for each in (self._measured(s, name) for s in self.signatures) if each]
@@ -203,20 +220,22 @@ class Mode:
                 self.values[name] = _Drifting(values, errors**2, drift)
 
     def _measured(self, signature: Signature, name: str) -> tuple[float, float] | None:
-        # A missed level can change λ altogether.
-        whole = signature.level_count == self.level_count
-        lambda_us = signature.lambda_us if whole else None
+        # A missed level can change λ altogether, and more intervals bring extremes closer.
+        alike = 0.5 < sum(signature.levels.count) / self.usual_intervals < 2
+        whole = signature.level_count == self.usual_levels
+        lambda_us = signature.lambda_us if alike and whole else None
         return {"rf": signature.rf_mhz, "pw": signature.pw_us, "lambda": lambda_us}[name]
 
     def deviations(self, seen: _Observed) -> Deviations:
         """In σ, for each feature that both sides have. Empty for a recording of another type."""
         ours, theirs = self.levels.pair(seen)
-        if not self.levels.same_type(seen, ours):
+        if (missed := self.levels.missed_share(seen, ours)) is None:
             return {}
-        found = {}
+        found = {"levels": SIGMAS_PER_MISSED_SHARE * missed}
         for name, usual in self.values.items():
             if measured := self._measured(seen.signature, name):
-                found[name] = usual.deviation(measured[0], measured[1] ** 2)
+                freedom = LAMBDA_FREEDOM if name == "lambda" else MOST_FREEDOM
+                found[name] = usual.deviation(measured[0], measured[1] ** 2, freedom)
         logs, variances = seen.logs[:, theirs], seen.variances[:, theirs]
         found["clock"], found["centres"] = self.centres.deviations(ours, logs[0], variances[0])
         found["width"], found["widths"] = self.widths.deviations(ours, logs[1], variances[1])

@@ -39,7 +39,9 @@ def rounding_step(pri_us: np.ndarray) -> float:
     gaps = np.diff(np.sort(pri_us))
     distinct = gaps[gaps > FINEST_STEP * median]
     step = float(distinct.min(initial=math.inf))
-    rounded = len(distinct) < 0.9 * len(gaps) and step <= COARSEST_TICK * median
+    repeated = len(distinct) < 0.9 * len(gaps) and step <= COARSEST_TICK * median
+    # Flawless levels repeat too, but the gaps between them are no multiples of the least.
+    rounded = repeated and np.cos(2 * np.pi * distinct / step).mean() > 0.7
     return step if rounded else FINEST_STEP * median
 
 
@@ -47,14 +49,13 @@ def find_levels(pri_us: np.ndarray, step_us: float) -> np.ndarray:
     """Each interval's level, numbered from the shortest, or NO_LEVEL. O(n log n)."""
     # Spread over its tick, a rounded level is one group and not one for each tick.
     spread = pri_us + step_us * np.random.default_rng(0).uniform(-1, 1, len(pri_us))
-    centres, sigmas = _groups(_dense(np.sort(spread[pri_us > 0])))
+    centres, sigmas = _groups(_dense(np.sort(spread[pri_us > 0])), step_us)
     none = np.full(len(pri_us), NO_LEVEL)
     if not 0 < len(centres) <= MAX_LEVELS:
         return none
-    nearest = np.searchsorted((centres[1:] + centres[:-1]) / 2, spread)
-    within = np.abs(spread - centres[nearest]) <= FENCE_SIGMAS * sigmas[nearest]
-    labels = np.where(within, nearest, NO_LEVEL)
-    labels = _keep(labels, _true_levels(pri_us, labels, centres, sigmas))
+    kept = _true_levels(pri_us, _assign(spread, centres, sigmas), centres, sigmas)
+    # Again, since a group that was dropped may have been the tail of a level.
+    labels = _assign(spread, centres[kept], sigmas[kept]) if kept.any() else none
     on_level = labels != NO_LEVEL
     if on_level.mean() < LEAST_SHARE_ON_LEVELS:
         return none
@@ -64,21 +65,33 @@ def find_levels(pri_us: np.ndarray, step_us: float) -> np.ndarray:
     return _without_small_levels(labels)
 
 
+def nearest(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The position in `ordered` that is closest to each value."""
+    return np.searchsorted((ordered[1:] + ordered[:-1]) / 2, values)
+
+
+def _assign(pri_us: np.ndarray, centres: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
+    groups = nearest(centres, pri_us)
+    within = np.abs(pri_us - centres[groups]) <= FENCE_SIGMAS * sigmas[groups]
+    return np.where(within, groups, NO_LEVEL)
+
+
 def _dense(ordered: np.ndarray) -> np.ndarray:
     """The sorted intervals that lie in a tight run of their neighbours."""
     run = max(LEAST_COUNT, round(math.sqrt(len(ordered)) / 6))
     spans = ordered[run - 1 :] - ordered[: 1 - run]
     tight = spans <= SPARSEST_LEVEL * np.partition(spans, len(spans) // 4)[len(spans) // 4]
-    return ordered[np.convolve(tight, np.ones(run, bool))]
+    opened = np.cumsum(np.pad(tight, run))
+    return ordered[opened[run:-1] > opened[: -run - 1]]
 
 
-def _groups(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _groups(ordered: np.ndarray, step_us: float) -> tuple[np.ndarray, np.ndarray]:
     """The median and σ of each narrow group among sorted intervals."""
     bounds, waiting = [0, len(ordered)], [(0, len(ordered))]
     # Levels can lie in clusters of their own, so a large group is cut again.
     while waiting and len(bounds) <= MAX_LEVELS:
         start, end = waiting.pop()
-        if cuts := (start + _cuts(ordered[start:end])).tolist():
+        if cuts := (start + _cuts(ordered[start:end], step_us)).tolist():
             bounds += cuts
             parts = pairwise([start, *cuts, end])
             waiting += [(low, high) for low, high in parts if high - low >= LEAST_TO_CUT_AGAIN]
@@ -87,10 +100,10 @@ def _groups(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return centres[narrow], sigmas[narrow]
 
 
-def _cuts(ordered: np.ndarray) -> np.ndarray:
+def _cuts(ordered: np.ndarray, step_us: float) -> np.ndarray:
     """Where the safe area parts sorted intervals, if the parts stand well apart."""
     cut = automatic_cut(linkage(ordered))
-    cuts = np.flatnonzero(np.diff(ordered) > cut.height) + 1
+    cuts = np.flatnonzero(np.diff(ordered) > max(cut.height, step_us)) + 1
     if cut.area is None:
         return cuts[:0]
     apart = cut.area.upper > APART_SIGMAS * _summary(ordered, cuts)[2].min()
@@ -157,9 +170,6 @@ def _beyond_an_edge(pri_us: np.ndarray, labels: np.ndarray, step_us: float) -> n
 
 
 def _without_small_levels(labels: np.ndarray) -> np.ndarray:
-    return _keep(labels, np.bincount(labels + 1)[1:] >= LEAST_COUNT)
-
-
-def _keep(labels: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    """Number the kept levels anew."""
+    """The rest are numbered anew."""
+    kept = np.bincount(labels + 1)[1:] >= LEAST_COUNT
     return np.r_[np.where(kept, np.cumsum(kept) - 1, NO_LEVEL), NO_LEVEL][labels]

@@ -12,6 +12,7 @@ from prisim.errors import InputError
 from prisim.spec import Spec
 
 LEAST_INTERVALS = 32
+EXTREME = 1e30  # leaves room for fourth powers
 # Lost and spurious pulses move the quartiles of a train without levels by about this much of σ.
 BAND_ERROR = 0.1
 # No real bound on the noise is sharper than this share of it.
@@ -83,8 +84,12 @@ def signature_of(
     time_step_us: float = 0,
 ) -> Signature:
     """The signature of one emitter's pulses, in time order."""
+    pri_us = np.diff(toa_us)
+    values = np.concatenate([column for column in (pri_us, rf_mhz, pw_us) if column is not None])
+    if np.any((np.abs(values) > EXTREME) | ((values != 0) & (np.abs(values) < 1 / EXTREME))):
+        raise InputError(f"it has values beyond {EXTREME:g} or {1 / EXTREME:g}. Check its units.")
     labels, step_us = label_intervals(toa_us, time_step_us)
-    pri_us, on_level = np.diff(toa_us), labels != NO_LEVEL
+    on_level = labels != NO_LEVEL
     has_levels = bool(on_level.any())
     lambda_us = safe_area_us = None
     if has_levels:
@@ -96,10 +101,9 @@ def signature_of(
         levels = _band(pri_us[pri_us > 0], step_us)
     # A pulse at either end of a level's interval is surely the emitter's own.
     genuine = np.convolve(on_level, [True, True]) if has_levels else slice(None)
-    columns = [column for column in (pri_us, rf_mhz, pw_us) if column is not None]
     return Signature(
         # As float32, which a change of unit or of file format leaves the same.
-        digest=hashlib.sha256(np.concatenate(columns, dtype="<f4").tobytes()).hexdigest()[:32],
+        digest=hashlib.sha256(values.astype("<f4").tobytes()).hexdigest()[:32],
         intervals=len(pri_us),
         has_levels=has_levels,
         levels=levels,
@@ -131,17 +135,24 @@ def _levels(ordered: np.ndarray, counts: np.ndarray, step_us: float) -> Levels:
     )
 
 
-def _from_moments(ordered: np.ndarray, counts: np.ndarray, step_us: float) -> _Estimates:
+def _scatter(ordered: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each level's mean, and its sum of squares about that."""
     starts = np.cumsum(counts) - counts
     means = np.add.reduceat(ordered, starts) / counts
-    squares = np.add.reduceat((ordered - np.repeat(means, counts)) ** 2, starts)
+    return means, np.add.reduceat((ordered - np.repeat(means, counts)) ** 2, starts)
+
+
+def _from_moments(ordered: np.ndarray, counts: np.ndarray, step_us: float) -> _Estimates:
+    means, squares = _scatter(ordered, counts)
     freedom = counts - 1
     squares = np.maximum(squares, freedom * step_us**2 / 12)
     pooled = squares.sum() / freedom.sum()
     steady = (squares + POOLED_INTERVALS * pooled) / (freedom + POOLED_INTERVALS)
     # Widths are compared as logarithms, which few intervals would bias low.
     widths = np.sqrt(squares / freedom) * np.exp(0.5 / freedom)
-    return _Estimates(means, steady / counts, widths, widths**2 / (2 * freedom))
+    # With less noise than a tick, a stagger's rounding errors repeat and do not average out.
+    bias = step_us**2 / 12 * (len(counts) > 1 and pooled <= step_us**2 / 4)
+    return _Estimates(means, steady / counts + bias, widths, widths**2 / (2 * freedom))
 
 
 def _from_extremes(ordered: np.ndarray, counts: np.ndarray, step_us: float) -> _Estimates | None:
@@ -155,16 +166,18 @@ def _from_extremes(ordered: np.ndarray, counts: np.ndarray, step_us: float) -> _
     bounds = halves * (counts + 1) / (counts - 1)
     variances = 2 / ((counts - 1.0) * (counts + 2))  # of each bound, relative to its square
     bound = np.average(bounds, weights=1 / variances)
-    if np.median(counts) < 8 or bound < 8 * step_us or bounds.min() <= 0:
+    if np.median(counts) < 8 or bound < 4 * step_us or bounds.min() <= 0:
         return None
     doubt = bound * math.sqrt(1 / np.sum(1 / variances) + EDGE_SOFTNESS**2)
     squares = (ordered - np.repeat(centres, counts)) ** 2
     kurtosis = np.mean(squares**2) / np.mean(squares) ** 2
-    # A uniform distribution's is 1.8, with a standard error of 1.15/√n.
-    if abs(kurtosis - 1.8) > 5 / math.sqrt(len(ordered)) or halves.max() > bound + 3 * doubt:
+    filled = math.sqrt(3 * _scatter(ordered, counts)[1].sum() / (counts - 1).sum()) / bound
+    # Uniform noise has a kurtosis of 1.8 ± 1.15/√n, and a σ of (1 ± 0.45/√n) bound/√3.
+    unlike = max(abs(kurtosis - 1.8) / 1.15, abs(filled - 1) / 0.45) * math.sqrt(len(ordered))
+    if unlike > 4.5 or halves.max() > bound + 3 * doubt + step_us:
         return None
     slack = max(bound, halves.max()) - halves
-    centre_variances = (slack**2 + doubt**2) / 3 + step_us**2 / 6
+    centre_variances = slack**2 / 3 + doubt**2 + step_us**2 / 6
     widths = bounds / math.sqrt(3)
     return _Estimates(centres, centre_variances, widths, widths**2 * (variances + EDGE_SOFTNESS**2))
 

@@ -56,7 +56,7 @@ def threshold_curves(curves: dict[str, Any], threshold: float) -> Figure:
     if curves["strangers_unknown"]:
         axes.plot(curves["thresholds"], curves["strangers_unknown"], label="Strangers unknown")
     axes.axvline(threshold, color=UNGROUPED, lw=1, ls="--", label=f"Threshold {threshold:g}")
-    axes.set(xlabel="Threshold (σ)", ylabel="Share of recordings", ylim=(0, 1.02), xmargin=0)
+    axes.set(xlabel="Threshold", ylabel="Share of recordings", ylim=(0, 1.02), xmargin=0)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside upper center", ncols=3)
     return figure
