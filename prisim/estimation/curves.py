@@ -16,18 +16,18 @@ from prisim.estimation.fit import kernel
 SINE, RISING, FALLING = 0, 1, -1
 OVERHANG = 0.2  # of a cycle: how far a ramp is tried past each end, until its ends are known
 
-_BANDS = (0.025, 0.08, 0.25, 0.8)  # of the interval's logarithm, in the periodograms
+_BANDS = np.array([0.025, 0.08, 0.25, 0.8])  # of the interval's logarithm, in the periodograms
 _DEPTHS = np.geomspace(0.008, 1.25, 13)  # half the range of that logarithm
-_WINDOW = 0.33  # of the depth, within which intervals vote for a curve
+_BINS = np.minimum(_DEPTHS / 6, 0.08)  # intervals within two of these vote for one curve
 _PHASES, _PHASE_STEP = 64, 4
 _VOTERS = 200
 _LOG_RANGE = 2.5
+_SIDES = np.array([-1, 1])[:, None, None]
 
 
 def _shapes(wave: np.ndarray) -> np.ndarray:
-    """The logarithm at each depth and phase, twice round, in half windows."""
-    logs = np.log1p(np.tanh(2 * _DEPTHS)[:, None] * np.tile(wave, 2)) / 2
-    return logs / (_WINDOW * _DEPTHS[:, None] / 2)
+    """The logarithm at each depth and phase, twice round, in bins."""
+    return np.log1p(np.tanh(2 * _DEPTHS)[:, None] * np.tile(wave, 2)) / 2 / _BINS[:, None]
 
 
 _TURNS = (np.arange(_PHASES) + 0.5) / _PHASES
@@ -52,6 +52,14 @@ class Curve(NamedTuple):
     likelihood: float = 0
     """For each interval, against its being spoilt."""
 
+    def starting_at(self, turn: float) -> "Curve":
+        """The same ramp, with its reset moved to `turn`."""
+        terms = self.terms.tolist()
+        for first in range(len(terms) - 1):
+            for power in range(len(terms) - 2, first - 1, -1):
+                terms[power] += 2 * turn * terms[power + 1]
+        return self._replace(phase=self.phase - turn, terms=np.array(terms))
+
     def squares(self, turns: np.ndarray) -> np.ndarray:
         if self.shape != SINE:
             return polynomial.polyval(2 * turns - 1, self.terms)
@@ -65,22 +73,24 @@ def likely_cycles(times: np.ndarray, logs: np.ndarray) -> list[float]:
     size = 1 << (6 * count - 1).bit_length()
     places = ((times + 0.5) * 2 * count).astype(int)
     sample = np.sort(logs[:: count // 256 + 1])
-    signals = np.zeros((len(_BANDS), size), np.float32)
-    for signal, band in zip(signals, _BANDS, strict=True):
-        z = (logs - peaks(sample, 1.5 * band)[0][0]) / band
-        weights = np.exp(-0.25 * np.minimum(z * z, 100))
-        values = weights * (z - weights @ z / weights.sum())
-        signal[: 2 * count] = np.bincount(places, values, 2 * count) / (values @ values + 1) ** 0.5
+    centres = np.array([peaks(sample, 1.5 * band)[0] for band in _BANDS])
+    z = ((logs - centres) / _BANDS[:, None]).astype(np.float32)
+    weights = np.exp(-0.25 * np.minimum(z * z, 100))
+    z -= (weights * z).sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
+    z *= weights
+    z /= np.sqrt((z * z).sum(axis=1, keepdims=True) + 1)
+    signals = np.array([np.bincount(places, each, 2 * count) for each in z], np.float32)
     step = 2 * count / size
     # Faster than this, the pulses themselves would show.
-    spectra = np.abs(np.fft.rfft(signals)[:, : int(0.55 * count / step)])
-    power = spectra.max(axis=0)
-    tops = 1 + np.flatnonzero((power[1:-1] > power[2:]) & (power[1:-1] >= power[:-2]))
-    tops = tops[np.argsort(-power[tops])[: np.clip(1500 // count, 3, 10)]]
-    # A narrow band sees only part of a deep curve, and may peak at a harmonic.
-    own = spectra.argmax(axis=1)[spectra.max(axis=1) > 0.4 * power.max()]
+    spectra = np.abs(np.fft.rfft(signals, size)[:, : int(0.55 * count / step)])
+    power, heights, own = spectra.max(axis=0), spectra.max(axis=1), spectra.argmax(axis=1)
+    heights /= heights.max() or 1
+    tops = np.flatnonzero(power[:-1] > 0.6 * power.max())
+    tops = tops[(power[tops] > power[tops + 1]) & (power[tops] >= power[tops - 1])]
+    tops = tops[np.argsort(-power[tops])[: min(max(1500 // count, 3), 10)]]
     chosen: list[int] = []
-    for top in [*tops[power[tops] > 0.6 * power.max()].tolist(), *own.tolist()]:
+    # A narrow band sees only part of a deep curve, and may peak at a harmonic: wide ones go first.
+    for top in np.concatenate([own[heights > 0.6][-1:], tops, own[heights > 0.4]]).tolist():
         if all(abs(top - other) > 1 for other in [-1, *chosen]):
             chosen.append(top)
     cycles = [top * step for top in chosen] or [1]
@@ -94,28 +104,27 @@ def voted(shape: int, times: np.ndarray, logs: np.ndarray, cycles: float) -> tup
     some = slice(None, None, len(times) // _VOTERS + 1)
     times, logs = times[some], logs[some]
     heeded = np.abs(logs) < _LOG_RANGE
-    bins = _WINDOW * _DEPTHS / 2
     lowest = -_LOG_RANGE - 1
     winners = np.zeros((3, len(_DEPTHS)), np.int64)
     _vote(
-        (logs[heeded] - lowest) / bins[:, None],
+        (logs[heeded] - lowest) / _BINS[:, None],
         np.floor(times[heeded] * cycles * _PHASES).astype(np.int64) % _PHASES,
         _SHAPES[shape],
-        np.zeros(int(-3 * lowest / bins[0]), np.int64),
+        np.zeros(int(-3 * lowest / _BINS[0]), np.int64),
         np.empty(len(logs), np.int64),
         winners,
     )
-    votes, shifts, heights = np.maximum(winners[0], 1), winners[1], winners[2] * bins + lowest
-    # If phase did not matter, a window would get its share of the intervals in the curve's range.
-    ascending, tops = np.sort(logs), heights + np.log1p(np.tanh(2 * _DEPTHS)) / 2 + bins
-    in_range = np.searchsorted(ascending, [tops - 2 * (_DEPTHS + bins), tops])
-    by_chance = np.maximum(in_range[1] - in_range[0], votes) * _WINDOW / (2 + _WINDOW)
+    votes, shifts, heights = np.maximum(winners[0], 1), winners[1], winners[2] * _BINS + lowest
+    # The votes that the curve would get if the intervals had no phase.
+    edges = (_SHAPES[shape][:, :_PHASES:2] + _SIDES) * _BINS[:, None] + heights[:, None]
+    below, above = np.searchsorted(np.sort(logs), edges).sum(axis=2)
+    by_chance = np.minimum((above - below) * 2 / _PHASES + 0.5, votes)
     evidence = votes * np.log(votes / by_chance) - votes + by_chance
     best = evidence.argmax()
     depth, height = _DEPTHS[best], math.exp(heights[best])
     swing = math.tanh(2 * depth)
     terms = height**2 * np.array([1, swing, 0] if shape == SINE else [1, shape * swing])
-    noise = 0.2 * min(depth, 0.5) * height
+    noise = 1.2 * _BINS[best] * height
     return evidence[best], Curve(shape, shifts[best] / _PHASES, cycles, terms, noise)
 
 
@@ -154,11 +163,11 @@ def refined(
     state, found = np.array([curve.noise, curve.share, 0]), np.empty((2, len(times)))
     scratch = np.empty((terms + 2, terms + 2))
     for _ in range(rounds):
-        noise = state[0]
+        noise, cycles = state[0], solution[-1]
         _em_round(
             times, intervals, curve.shape == SINE, curve.phase, solution, state, scratch, found
         )
-        if abs(state[0] - noise) < 0.01 * noise:
+        if abs(state[0] - noise) < 0.01 * noise and abs(solution[-1] - cycles) < 0.002:
             break
     better = Curve(curve.shape, curve.phase, solution[-1], solution[:-1], *state.tolist())
     return better, found[0], found[1]

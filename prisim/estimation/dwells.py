@@ -64,6 +64,8 @@ def _dwells(times: np.ndarray, track: Track, noise_us: float) -> _Dwells | None:
         return None
     sizes = np.diff(firsts, append=len(short))
     totals_us, steps = (np.add.reduceat(v[short], firsts) for v in (track.delay_us, track.steps))
+    real = (sizes > 1) & ~_are_losses(totals_us / steps, sizes, track, noise_us)
+    firsts, sizes, totals_us, steps = firsts[real], sizes[real], totals_us[real], steps[real]
     runs: list[list[float]] = []  # start, end, time and steps in short links, their number
     for run in zip(
         times[track.first[short[firsts]]].tolist(),
@@ -73,8 +75,6 @@ def _dwells(times: np.ndarray, track: Track, noise_us: float) -> _Dwells | None:
         sizes.tolist(),
         strict=True,
     ):
-        if run[4] < 2:
-            continue
         last = runs[-1] if runs else None
         if last and _alike(last[2] / last[3], last[4], run[2] / run[3], run[4], noise_us):
             runs[-1] = [last[0], run[1], last[2] + run[2], last[3] + run[3], last[4] + run[4]]
@@ -90,6 +90,16 @@ def _dwells(times: np.ndarray, track: Track, noise_us: float) -> _Dwells | None:
     pulses[1:] += after
     end_us[:-1] = start_us[1:] = np.maximum(start_us[1:] - after * level_us[1:], end_us[:-1])
     return _Dwells(level_us, links, np.maximum(pulses, 1).astype(int), start_us, end_us)
+
+
+def _are_losses(
+    level_us: np.ndarray, links: np.ndarray, track: Track, noise_us: float
+) -> np.ndarray:
+    """Which runs are more likely every second or third pulse of a neighbour's level."""
+    beside_us = np.array([np.roll(level_us, 1), np.roll(level_us, -1)])
+    multiples = np.rint(level_us / beside_us)
+    fits = (multiples > 1) & (np.abs(level_us - multiples * beside_us) < 2 * multiples * noise_us)
+    return fits.any(axis=0) & (np.mean(track.steps > 1) ** links > 1e-4)
 
 
 def _alike(

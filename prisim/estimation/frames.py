@@ -12,7 +12,7 @@ from prisim.estimation.clusters import peaks
 from prisim.estimation.fit import kernel
 
 BINS_PER_INTERVAL = 512
-WIDTHS = 7  # of the windows that are tried, each twice the last
+WIDTHS = 8  # of the windows that are tried, each twice the last
 MAX_LEVELS = 128
 STARTS = 16  # pulses that are tried as the frame's first
 MAX_LOST_FRAMES = 24  # in a row

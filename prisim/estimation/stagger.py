@@ -54,12 +54,31 @@ def _cycles(times: np.ndarray, intervals: int) -> Iterator[_Cycle]:
     frames_us, tolerance_us = likely_frames(times, intervals)
     for frame_us in frames_us:
         levels_us, frame_noise_us = folded(times, frame_us, tolerance_us)
+        if frame_noise_us > 0.36 * tolerance_us:
+            # The tolerance cut the spread of the frames short.
+            levels_us, frame_noise_us = folded(times, frame_us, 2 * tolerance_us)
         if len(levels_us) < 2:
             continue
         # Between the σ for errors that add up over a frame, and for those that do not.
         cycle = _refitted(times, levels_us, frame_noise_us / len(levels_us) ** 0.25)
-        if cycle.track.explains(times):
+        cycle = _without_strays(times, cycle)
+        if cycle.track.explains(times) and np.ptp(cycle.levels_us) > cycle.noise_us:
             yield _shortest(times, cycle)
+
+
+def _without_strays(times: np.ndarray, cycle: _Cycle) -> _Cycle:
+    """A pulse of the frame that the track seldom meets is none: its two levels become one."""
+    for _ in range(3):
+        met = np.bincount(cycle.track.level, minlength=len(cycle.levels_us))
+        kept = np.flatnonzero(met >= 0.4 * met.max() - 1)
+        if not 2 <= len(kept) < len(met):
+            break
+        levels_us = np.add.reduceat(np.roll(cycle.levels_us, -kept[0]), kept - kept[0])
+        fewer = _refitted(times, levels_us, cycle.noise_us)
+        if fewer.score < cycle.score:
+            break
+        cycle = fewer
+    return cycle
 
 
 def _refitted(times: np.ndarray, levels_us: np.ndarray, noise_us: float) -> _Cycle:
@@ -129,7 +148,7 @@ def _at_random(times: np.ndarray, cycle: _Cycle) -> Fit:
     counts = np.bincount(track.level[track.steps == 1], minlength=len(levels_us)) + 1
     # Levels are taken to be equally likely, unless their counts are far from it.
     chi_square, freedom = counts.var() * len(counts) / counts.mean(), len(counts) - 1
-    uneven = chi_square > freedom + 8 * math.sqrt(freedom) + 4
+    uneven = chi_square > freedom + 4 * math.sqrt(freedom) + 3
     mean_us = float(np.average(levels_us, weights=counts if uneven else None))
     shortest_us = max(levels_us[0] - 4 * noise_us, levels_us[0] / 2)
     values = _level_values(levels_us, mean_us) | {"random_order": True}

@@ -18,7 +18,6 @@ class _Sweep(NamedTuple):
     curve: Curve
     duration_us: float
     unit_us: float
-    start: float  # the turn at which a ramp begins
 
 
 def fit_sweep(times: np.ndarray, shape: int) -> Fit | None:
@@ -29,7 +28,9 @@ def fit_sweep(times: np.ndarray, shape: int) -> Fit | None:
     if len(times) > 2 * SHORT_WINDOW and sweep.curve.cycles > 12 and _is_loose(sweep.curve):
         short = _fitted(times[: SHORT_WINDOW + 1], shape)
         sweep = short if short.curve.likelihood > sweep.curve.likelihood + 0.1 else sweep
-    return _measured(times, sweep) if sweep.curve.cycles > 0 and sweep.curve.share > 0.1 else None
+    if not (sweep.curve.cycles > 0 and sweep.curve.share > 0.1):
+        return None
+    return _measured(times, sweep if shape == SINE else _whole(sweep))
 
 
 def _is_loose(curve: Curve) -> bool:
@@ -41,33 +42,67 @@ def _fitted(times: np.ndarray, shape: int) -> _Sweep:
     pri_us = np.diff(times)
     unit_us = float(np.median(pri_us))
     middles, intervals = (times[1:] - pri_us / 2) / times[-1] - 0.5, pri_us / unit_us
-    middles, logs = np.minimum(middles, 0.5 - 1e-9), np.log(intervals)
-    guesses = [voted(shape, middles, logs, cycles) for cycles in likely_cycles(middles, logs)]
-    guesses.sort(key=lambda guess: -guess[0])
+    curve = _likeliest(shape, middles, intervals)
+    if shape == SINE:
+        return _Sweep(_settled(curve, middles, intervals, intervals.sum(), 3), times[-1], unit_us)
+    reaches = pri_us / times[-1] * curve.cycles / 2
+    for _ in range(3):
+        curve, turns, weights = refined(curve, middles, intervals, len(curve.terms), 3)
+        start = _reset(turns, reaches, weights)
+        curve = curve.starting_at(start)
+        if abs(start) < OVERHANG / 2:
+            break
+    # Further terms let a slide bend, where the intervals ask for it.
+    if curve.share * len(intervals) > 30 and curve.noise > 0.003 * abs(curve.terms[1]):
+        bent, turns, weights = refined(curve, middles, intervals, 4, 12)
+        if (bent.likelihood - curve.likelihood) * len(intervals) > 10:
+            curve = bent.starting_at(_reset(turns, reaches, weights))
+    return _Sweep(curve, times[-1], unit_us)
+
+
+def _likeliest(shape: int, middles: np.ndarray, intervals: np.ndarray) -> Curve:
+    logs = np.log(intervals)
     some = slice(None, None, len(logs) // 300 + 1)
     sample = np.ascontiguousarray(middles[some]), np.ascontiguousarray(intervals[some])
-    curve = max(
-        (
-            refined(guess, *sample, len(guess.terms), 15)[0]
-            for evidence, guess in guesses[:3]
-            if evidence >= 0.7 * guesses[0][0]
-        ),
-        key=lambda curve: curve.likelihood,
-    )
-    # Further terms let a slide bend and a wobble lean, where there are intervals enough.
-    clean = curve.share * len(logs)
-    if shape == SINE:
-        period = times[-1] / unit_us / max(curve.cycles, 0.1)
-        terms = 1 + 2 * int(np.clip(min(clean / 12, period / 4), 1, MAX_HARMONICS))
-        curve = refined(curve, middles, intervals, terms if curve.cycles > 0.9 else 3, 5)[0]
-        return _Sweep(curve, times[-1], unit_us, 0)
-    curve, turns, weights = refined(curve, middles, intervals, 2, 4)
-    if clean > 30 and _is_loose(curve._replace(noise=8 * curve.noise)):
-        bent = refined(curve, middles, intervals, 4, 12)
-        if (bent[0].likelihood - curve.likelihood) * len(logs) > 10:
-            curve, turns, weights = bent
-    reaches = pri_us / times[-1] * curve.cycles / 2
-    return _Sweep(curve, times[-1], unit_us, _reset(turns, reaches, weights))
+    span = intervals.sum()
+    first, *others = likely_cycles(middles, logs)
+    evidence, guess = voted(shape, middles, logs, first)
+    curves = [_settled(guess, *sample, span, 12)]
+    if _is_loose(curves[0]) or curves[0].share < 0.3 or _skipped(curves[0], *sample):
+        guesses = [voted(shape, middles, logs, cycles) for cycles in others]
+        guesses.sort(key=lambda guess: -guess[0])
+        for own, guess in guesses[:3]:
+            if own > 0.6 * max(evidence, guesses[0][0]):
+                curves.append(_settled(guess, *sample, span, 12))
+        best = max(curves, key=lambda curve: curve.likelihood)
+        for parts in _skipped(best, *sample):
+            guess = voted(shape, middles, logs, best.cycles / parts)[1]
+            curves.append(_settled(guess, *sample, span, 12))
+    return max(curves, key=lambda curve: curve.likelihood)
+
+
+def _skipped(curve: Curve, middles: np.ndarray, intervals: np.ndarray) -> list[int]:
+    """Each n for which the intervals on the curve keep to one cycle in n.
+
+    The lower part of a deep curve fits a curve that is twice as fast, in every other cycle.
+    """
+    weights = refined(curve, middles, intervals, len(curve.terms), 1)[2]
+    on_curve, parts = middles[weights > 0.5], np.arange(2, 5)
+    sums = np.exp(2j * np.pi * curve.cycles * np.outer(1 / parts, on_curve)).sum(axis=1)
+    return parts[(np.abs(sums) > 0.3 * len(on_curve)) & (curve.cycles > 0.7 * parts)].tolist()
+
+
+def _settled(
+    curve: Curve, middles: np.ndarray, intervals: np.ndarray, span: float, rounds: int
+) -> Curve:
+    """Refined. A wobble gets the harmonics that it has pulses for; `span` is the duration."""
+    if curve.shape != SINE or len(curve.terms) == 3:
+        curve = refined(curve, middles, intervals, len(curve.terms), rounds)[0]
+        if curve.shape != SINE or curve.cycles < 0.9:
+            return curve
+    period = span / curve.cycles / np.sqrt(abs(curve.terms[0]))
+    harmonics = int(max(min(curve.share * len(middles) / 8, period / 3, MAX_HARMONICS), 1))
+    return refined(curve, middles, intervals, max(1 + 2 * harmonics, len(curve.terms)), rounds)[0]
 
 
 def _reset(turns: np.ndarray, reaches: np.ndarray, weights: np.ndarray) -> float:
@@ -76,41 +111,58 @@ def _reset(turns: np.ndarray, reaches: np.ndarray, weights: np.ndarray) -> float
     Each interval lasts from its turn − its reach to its turn + its reach.
     """
     near = np.flatnonzero((weights > 0.5) & (np.abs(turns - 0.5) > 0.5 - OVERHANG - reaches))
-    at_end = turns[near] > 0.5
-    order = np.argsort(turns[near] - at_end)
-    at_end, places, reaches = at_end[order], (turns[near] - at_end)[order], reaches[near[order]]
     if not len(near):
         return 0
+    near = near[np.argsort((turns[near] + 0.5) % 1)]
+    at_end, reaches = turns[near] > 0.5, reaches[near]
+    edges = turns[near] + np.where(at_end, reaches - 1, -reaches)
     cut = int(np.argmax(np.cumsum(np.append(0, 2 * at_end - 1))))
-    if cut == 0:
-        return float(places[0] - reaches[0])
-    end = places[cut - 1] + reaches[cut - 1]
-    if cut == len(near):
-        return float(end)
+    end, start = max(cut - 1, 0), min(cut, len(near) - 1)
+    longer = end if reaches[end] > reaches[start] else start
+    if edges[start] - edges[end] < 1.6 * reaches[longer]:
+        # The longest intervals meet the reset. Few spoilt ones pass for them, unlike the shortest.
+        meeting = (at_end == at_end[longer]) & (np.abs(edges - edges[longer]) < reaches[longer])
+        return float(edges[meeting].mean())
     # As many pulses are likely to be lost on either side.
-    gap = places[cut] - reaches[cut] - end
-    return float(end + gap * reaches[cut - 1] / (reaches[cut - 1] + reaches[cut]))
+    return float(np.average(edges[[end, start]], weights=reaches[[start, end]]))
+
+
+def _profile(sweep: _Sweep) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """At each of `_EDGES`: the PRI, a ramp's step between intervals, and the pulses so far."""
+    curve, duration_us, unit_us = sweep
+    part_us = duration_us / curve.cycles * _EDGES[1]
+    squares, steps_us = curve.squares(_EDGES) * unit_us**2, np.zeros(len(_EDGES))
+    if curve.shape != SINE:
+        # With a step s between intervals, the PRI that flows on between them is √(square + s²/4).
+        steps_us[1:] = np.diff(squares) / part_us / 2
+        steps_us[0] = steps_us[1]
+        squares += steps_us**2 / 4
+    pri_us = np.sqrt(np.maximum(squares, 1e-4 * np.abs(squares).max()))
+    return pri_us, steps_us, np.append(0, np.cumsum(2 * part_us / (pri_us[1:] + pri_us[:-1])))
+
+
+def _whole(sweep: _Sweep) -> _Sweep:
+    """A ramp gets a whole number of pulses, if noise leaves its reset in that much doubt."""
+    curve, duration_us, _ = sweep
+    pri_us, _, numbers = _profile(sweep)
+    pulses_per_turn = duration_us / curve.cycles * (1 / pri_us[-1] - 1 / pri_us[0])
+    missing = round(numbers[-1]) - numbers[-1]
+    if abs(missing) * numbers[-1] < 4 * curve.noise * abs(pulses_per_turn):
+        return sweep._replace(curve=curve.starting_at(missing / pulses_per_turn))
+    return sweep
 
 
 def _measured(times: np.ndarray, sweep: _Sweep) -> Fit | None:
-    curve, duration_us, unit_us, start = sweep
+    curve, duration_us, unit_us = sweep
     cycle_us = duration_us / curve.cycles
-    squares = curve.squares(start + _EDGES) * unit_us**2
-    if curve.shape != SINE:
-        # With a step s between intervals, the PRI that flows on between them is √(square + s²/4).
-        steps_us = np.gradient(squares, cycle_us * _EDGES[1]) / 2
-        squares = squares + steps_us**2 / 4
-    if not squares.min() > -0.05 * squares.max():
-        return None
-    pri_us = np.sqrt(np.maximum(squares, 1e-4 * squares.max()))
-    numbers = np.append(0, np.cumsum(2 * cycle_us * _EDGES[1] / (pri_us[1:] + pri_us[:-1])))
+    pri_us, steps_us, numbers = _profile(sweep)
     period, mean_us = numbers[-1], cycle_us / numbers[-1]
     if curve.shape == SINE:
         ends_us = pri_us
         values = {"amplitude": np.ptp(pri_us) / (pri_us.max() + pri_us.min())}
     else:
         ends_us, values = pri_us[[0, -1]] + steps_us[[0, -1]] * [0.5, -0.5], {}
-    if not (ends_us.min() > 0 and period > 2):
+    if not (ends_us.min() > 0.011 * ends_us.max() and period > 2):
         return None
     values |= {
         "mean_pri_us": mean_us,
@@ -120,7 +172,7 @@ def _measured(times: np.ndarray, sweep: _Sweep) -> Fit | None:
     }
 
     def turns_at(times: np.ndarray) -> np.ndarray:
-        return curve.phase - start + curve.cycles * (times / duration_us - 0.5)
+        return curve.phase + curve.cycles * (times / duration_us - 0.5)
 
     # Counted in the curve's own pulses, the train has a constant PRI of 1.
     whole, part = np.divmod(turns_at(times), 1)

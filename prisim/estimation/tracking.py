@@ -50,7 +50,7 @@ class Track(NamedTuple):
         return rates(int(self.last[-1] - self.first[0]), self.genuine, emitted)
 
     def explains(self, times: np.ndarray) -> bool:
-        return self.genuine > max(3, 0.3 * len(times))
+        return self.genuine > max(3, 0.4 * len(times))
 
 
 def follow(
