@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Where `make test-integration` installs SeaweedFS, unless `weed` is on the PATH.
 TOOLS := .tools
 
-.PHONY: setup demo test test-integration lint bench gpu
+.PHONY: setup demo test test-integration lint docs bench gpu
 
 setup: .venv/.current
 
@@ -30,11 +30,12 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: setup
+	$(BIN)/python -m docs.generate_jobs
+
 bench: setup
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
-	$(BIN)/python -m benchmarks.simulation
-	$(BIN)/python -m benchmarks.training
-	$(BIN)/python -m benchmarks.linkage single small
+	$(BIN)/python -m benchmarks.everything
 
 gpu: setup
 	$(BIN)/python -c 'import sys, torch; sys.exit(0 if torch.cuda.is_available() else "torch finds no GPU")'

@@ -1,7 +1,7 @@
 """Time and peak memory of a whole clustering job: Parquet in; tree, labels and report out.
 
-    python benchmarks/clustering_job.py                       # 5×10^7 pulses, on Ray and off it
-    python benchmarks/clustering_job.py --points 1000000 --use-ray always
+    python -m benchmarks.clustering_job                       # 5×10^7 pulses, on Ray and off it
+    python -m benchmarks.clustering_job --points 1000000 --use-ray always
 
 The pulses are one long `mixture` scene. Memory is the sum over the job's processes, Ray's
 included, with shared pages counted once; that figure (PSS) exists only on Linux.
@@ -14,12 +14,12 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
 import pyarrow.parquet as pq
 
+from benchmarks.measuring import family_bytes
 from prisim.simulation.recipe import Recipe
 
 SHARD_ROWS = 2_000_000
@@ -38,15 +38,6 @@ def write_pulses(folder: Path, count: int) -> None:
         pq.write_table(pulses.slice(start, SHARD_ROWS), folder / f"{start:012d}.parquet")
 
 
-def memory_bytes(job: psutil.Process) -> int:
-    total = 0
-    with suppress(psutil.Error):
-        for process in (job, *job.children(recursive=True)):
-            with suppress(psutil.Error):
-                total += process.memory_full_info().pss
-    return total
-
-
 def run_job(folder: Path, method: str, use_ray: str) -> str:
     spec = {"kind": "clustering", "data": "pulses", "method": method, "use_ray": use_ray}
     (folder / "job.yaml").write_text(json.dumps(spec))
@@ -54,7 +45,7 @@ def run_job(folder: Path, method: str, use_ray: str) -> str:
     started, peak = time.perf_counter(), 0
     with psutil.Popen(command, cwd=folder, stdout=subprocess.PIPE) as job:
         while job.poll() is None:
-            peak = max(peak, memory_bytes(job))
+            peak = max(peak, family_bytes(job))
             time.sleep(0.5)
         seconds = time.perf_counter() - started
         if job.returncode:

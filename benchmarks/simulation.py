@@ -13,7 +13,6 @@ import prisim
 from benchmarks.numpy_simulator import simulate_one
 from prisim.data.storage import Location
 from prisim.distributed.connect import connected
-from prisim.simulation.catalogue import MODULATIONS
 from prisim.simulation.recipe import Recipe
 
 
@@ -61,7 +60,10 @@ def main():
     options = parser.parse_args()
 
     rng = np.random.default_rng(0)
-    baseline = rate(lambda: [simulate_one(rng, m) is None for m in [*MODULATIONS] * 1000], 7000)
+    baseline = rate(
+        lambda: [simulate_one(rng, m) is None for m in Recipe(per_class=1).scenario.classes * 1000],
+        7000,
+    )
     print(f"{'NumPy baseline, 1 core':<42}{baseline:>9,.0f} sequences/s")
 
     def show(label, speed, note=""):

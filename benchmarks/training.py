@@ -4,6 +4,7 @@ import argparse
 import statistics
 import tempfile
 import time
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +12,7 @@ import torch
 from torch import nn
 
 import prisim
-from prisim.classifiers.cnn import Cnn
+from prisim.classifiers.cnn.network import Cnn
 from prisim.classifiers.examples import Examples
 from prisim.classifiers.model import read_card
 from prisim.classifiers.replica import Replica
@@ -110,9 +111,10 @@ def main():
         )
         if device == "cpu":
             rows = sample.pri_us.reshape(-1, 1000)
-            ours = median_rate(lambda: prisim.classify(rows, task.folder.path), len(rows), device)
             show("Eager float32 inference", eager_inference, eager_inference)
-            show("prisim.classify with cnn, opening the model included", ours, eager_inference)
+            for name, model in (("the shipped prinet", None), ("cnn", task.folder.path)):
+                ours = median_rate(partial(prisim.classify, rows, model), len(rows), device)
+                show(f"prisim.classify with {name}", ours, eager_inference)
 
 
 if __name__ == "__main__":
