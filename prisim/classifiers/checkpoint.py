@@ -69,7 +69,7 @@ class TrainingState:
         if notes["scaler"]:
             self.scaler.load_state_dict(notes["scaler"])
         # Fused Adam needs each moment laid out in memory as its parameter is.
-        parameters = list(self.module.parameters())
+        parameters = [each for group in self.optimiser.param_groups for each in group["params"]]
         moments = {
             int(index): {
                 name: torch.empty_like(parameters[int(index)]).copy_(value) if value.ndim else value

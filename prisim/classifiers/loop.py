@@ -15,11 +15,11 @@ from prisim.classifiers.examples import Batch, Examples
 from prisim.classifiers.hardware import autocast, half_precision
 from prisim.classifiers.interface import Classifier, Network
 from prisim.classifiers.model import Epoch, logits_of
+from prisim.classifiers.optimiser import Optimiser
 from prisim.classifiers.replica import Replica
 from prisim.data.storage import Location
 from prisim.errors import JobError
 
-WARM_UP_SHARE = 0.15
 SETTLING_BATCHES = 16
 
 GoOn = Callable[[Epoch], bool]
@@ -42,12 +42,10 @@ def train_network(
     """Train from the checkpoint in `folder`, if any. A resumed run equals an unbroken one."""
     torch.manual_seed(network.seed)
     module = network.build(class_count).to(replica.device)
-    optimiser = torch.optim.AdamW(
-        module.parameters(), weight_decay=network.weight_decay, fused=True
-    )
+    optimiser = Optimiser(network, module)
     in_float16 = network.mixed_precision and half_precision(replica.device) == torch.float16
     state = TrainingState(
-        module, optimiser, torch.amp.GradScaler(replica.device.type, enabled=in_float16)
+        module, optimiser.adam, torch.amp.GradScaler(replica.device.type, enabled=in_float16)
     )
     state.resume(folder)
     synchronised = replica.synchronised(module)
@@ -62,12 +60,8 @@ def train_network(
         recent: deque[torch.Tensor] = deque(maxlen=SETTLING_BATCHES)
         module.train()
         for step, batch in enumerate(train.shuffled(rng), number * train.steps):
-            done = (step + 0.5) / (network.epochs * train.steps)
-            optimiser.param_groups[0]["lr"] = learning_rate(network, done)
-            optimiser.zero_grad()
             sums += backward(synchronised, batch, network, train.batch_size, replica, state.scaler)
-            state.scaler.step(optimiser)
-            state.scaler.update()
+            optimiser.step((step + 0.5) / (network.epochs * train.steps), state.scaler)
             recent.append(batch[0])
         _settle_batch_norm(module, recent, network, replica)
         loss, correct, rows = replica.total(sums).tolist()
@@ -91,16 +85,6 @@ def train_network(
         if replica.rank == 0:
             state.save(folder)
     return state
-
-
-def learning_rate(network: Network, done: float) -> float:
-    """The rate when the share `done` of all steps is behind."""
-    if network.schedule == "constant":
-        return network.learning_rate
-    if done < WARM_UP_SHARE:
-        return network.learning_rate * done / WARM_UP_SHARE
-    falling = (done - WARM_UP_SHARE) / (1 - WARM_UP_SHARE)
-    return network.learning_rate * (1 + math.cos(math.pi * falling)) / 2
 
 
 def backward(

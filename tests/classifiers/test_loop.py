@@ -39,10 +39,12 @@ def fail_after_first_epoch(epoch):
         ),
     ],
 )
-@pytest.mark.parametrize("mixed_precision", [True, False])
-def test_a_resumed_training_equals_an_unbroken_one(sets, tmp_path, device, mixed_precision):
+@pytest.mark.parametrize(
+    "recipe", [{"mixed_precision": False}, {"optimiser": "muon", "hidden_rate": 0.1}], ids=str
+)
+def test_a_resumed_training_equals_an_unbroken_one(sets, tmp_path, device, recipe):
     replica = Replica(device=torch.device(device))
-    network = TINY.model_copy(update={"mixed_precision": mixed_precision})
+    network = TINY.model_copy(update=recipe)
     whole, broken = (TrainingTask(network, *sets, Location.of(tmp_path / n)) for n in "ab")
     with torch.backends.cudnn.flags(enabled=True, deterministic=True):
         train(whole, replica)

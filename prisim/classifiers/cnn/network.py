@@ -13,6 +13,8 @@ from prisim.classifiers.interface import Network
 from prisim.classifiers.windows import scaled_to_peak
 from prisim.data.sequences import Sequences
 
+RELU_MEAN = 0.4  # of a standard Gaussian, which batch norm starts with
+
 Filters = Annotated[int, Field(ge=1, le=1024)]
 
 
@@ -29,6 +31,13 @@ class Cnn(Network):
     """Neurons of the hidden dense layer."""
     length: int = Field(default=1000, ge=16, le=10_000)
     """Intervals that the network sees. A shorter sequence is repeated to fill them."""
+    pooled_start: bool = False
+    """Start each hidden neuron with one weight per channel, as if it averaged over positions."""
+    hidden_rate: float = Field(default=1, gt=0, le=1)
+    """The hidden layer's share of the learning rate. With so many inputs, it needs small steps."""
+
+    def rate_share(self, parameter: str) -> float:
+        return self.hidden_rate if parameter.startswith("dense.1.") else 1
 
     def features(self, sequences: Sequences) -> np.ndarray:
         return scaled_to_peak(sequences, self.length)
@@ -48,9 +57,12 @@ class _Module(nn.Module):
             self.convolutions.append(nn.Conv2d(inputs, outputs, (1, 3), padding=(0, 1), bias=False))
             self.convolutions.append(_BatchNormReLU(outputs))
         self.convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        hidden = nn.Linear(spec.length * spec.filters[-1], spec.hidden)
+        if spec.pooled_start:
+            _start_pooled(hidden, spec.length)
         self.dense = nn.Sequential(
             _Dropout(spec.dropout),
-            nn.Linear(spec.length * spec.filters[-1], spec.hidden),
+            hidden,
             nn.ReLU(inplace=True),
             nn.Linear(spec.hidden, class_count),
         )
@@ -62,6 +74,14 @@ class _Module(nn.Module):
         else:
             maps = self.convolutions(rows[:, None, :, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
         return self.dense(maps.flatten(1))
+
+
+@torch.no_grad()
+def _start_pooled(hidden: nn.Linear, length: int) -> None:
+    """Patterns have no fixed phase, so random weights send each position a different gradient."""
+    weights = hidden.weight.view(hidden.out_features, length, -1)
+    weights[:] = torch.randn_like(weights[:, :1]) * 3 / length
+    hidden.bias[:] = -RELU_MEAN * hidden.weight.sum(1)
 
 
 class _BatchNormReLU(nn.BatchNorm2d):
