@@ -152,7 +152,7 @@ CASES = [
     ("`submit`, a simulation", submit, "sequences", 700, 70_000, WRITING),
     ("`train`", partial(on_ray, TRAIN), "sequences", 700, 14_000, STARTING),
     ("`sweep`, two trials", partial(on_ray, SWEEP), "sequences", 700, 14_000, STARTING),
-    ("`evaluate`", partial(on_ray, "evaluate"), "sequences", 700, 14_000, STARTING),
+    ("`evaluate`", partial(on_ray, "evaluate --model prinet"), "sequences", 700, 14_000, STARTING),
     ("`demo`, a `run`", demo, "", 0, None, STARTING),
     *(
         (f"`{command.split()[0]}`", partial(looking_back, command), "", 0, None, "Importing Polars")

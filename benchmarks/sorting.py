@@ -1,4 +1,4 @@
-"""Sorting beside scikit-learn's HDBSCAN: python -m benchmarks.sorting [accuracy] [speed] [analyze]"""
+"""Sorting beside HDBSCAN: python -m benchmarks.sorting [accuracy] [speed] [analyze]"""
 
 import argparse
 import sys
@@ -73,9 +73,7 @@ def speed(options):
         best_of(partial(call_cost, partial(sort, pulses))).seconds
         for sort in (prisim.sort_pulses, hdbscan)
     )
-    print(
-        f"{len(pulses):,} pulses: {ours:.3g} s; HDBSCAN {theirs:.3g} s, {theirs / ours:.0f}× as long"
-    )
+    print(f"{len(pulses):,} pulses: {ours:.3g} s; HDBSCAN {theirs:.3g} s, {theirs / ours:.0f}×")
 
 
 def analyze(options):

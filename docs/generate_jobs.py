@@ -22,9 +22,9 @@ INTRODUCTION = """\
 
 <!-- Written by `make docs` from the models in prisim/. Edit their docstrings, not this page. -->
 
-A job is a YAML file, and [`jobs/`](../jobs) has an example of each kind. Unknown keys are refused. So
-is a request that the machines can never meet, as soon as Ray is up. [Commands](commands.md) says how
-to run one, and [scenarios](scenarios.md) has the fields of `scenario`.
+A job is a YAML file, and [`jobs/`](../jobs) has examples. Unknown keys are refused. So is a request
+that the machines can never meet, as soon as Ray is up. [Commands](commands.md) says how to run one,
+and [scenarios](scenarios.md) has the fields of `scenario`.
 """
 BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
 

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from prisim.api.classification import classify
     from prisim.api.datasets import load, simulate
     from prisim.api.estimation import estimate
+    from prisim.api.identification import enroll, identify
     from prisim.api.pulses import read_pulses
     from prisim.api.sorting import sort_pulses
     from prisim.api.torch_dataset import ShardDataset
@@ -18,7 +19,9 @@ __all__ = [
     "ShardDataset",
     "classify",
     "cut",
+    "enroll",
     "estimate",
+    "identify",
     "linkage",
     "load",
     "read_pulses",
@@ -31,6 +34,8 @@ _MODULES = {
     "ShardDataset": "prisim.api.torch_dataset",
     "classify": "prisim.api.classification",
     "cut": "prisim.clustering.cut",
+    "enroll": "prisim.api.identification",
+    "identify": "prisim.api.identification",
     "estimate": "prisim.api.estimation",
     "linkage": "prisim.clustering.linkage",
     "load": "prisim.api.datasets",

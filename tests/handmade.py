@@ -4,6 +4,13 @@ import numpy as np
 import polars as pl
 
 
+def observed(pri_us, rng, missing=0.1, spurious=0.1):
+    """The intervals that are left once pulses are lost and others added."""
+    toa_us = np.cumsum(pri_us)
+    strays = rng.uniform(0, toa_us[-1], int(spurious * len(toa_us)))
+    return np.diff(np.sort(np.r_[toa_us[rng.random(len(toa_us)) >= missing], strays]))
+
+
 class Receiver:
     def __init__(self, seed=0, noise=(0.5, 0.01, 1.0), duration_us=1e6):
         """`noise` is in MHz, µs and degrees."""

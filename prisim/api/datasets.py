@@ -4,12 +4,12 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
-import psutil
 import pyarrow as pa
 
 from prisim.data.dataset import Dataset
 from prisim.data.storage import Location
 from prisim.errors import InputError
+from prisim.memory import free_memory
 
 if TYPE_CHECKING:
     import polars as pl
@@ -29,7 +29,7 @@ def simulate(
 
     size = {"per_class": per_class, "scenes": scenes, "with_pulses": with_pulses}
     recipe = Recipe.parse({"scenario": scenario, "seed": seed, "split": split} | size, "simulate")
-    if recipe.least_bytes > psutil.virtual_memory().available:
+    if recipe.least_bytes > free_memory():
         raise InputError(
             f"{recipe.describe()} take at least {recipe.least_bytes / 1e9:,.0f} GB, more than the "
             "free memory. Write them to storage with `prisim simulate`."

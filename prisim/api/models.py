@@ -7,10 +7,18 @@ from importlib.resources import files
 from prisim.classifiers.model import CARD, Card, Model, read_card
 from prisim.data.storage import Location
 from prisim.errors import InputError
+from prisim.runs.places import input_place
 from prisim.runs.run import RECORD, Run
 from prisim.runs.series import Series
 
 SHIPPED = Location.of(str(files("prisim.classifiers.prinet") / "shipped"))
+
+
+def model_place(name: str | os.PathLike[str] | None) -> Location:
+    """`prinet`, unless a folder has that name, stands for the shipped model."""
+    if name is None or (name == "prinet" and not os.path.exists(name)):
+        return SHIPPED
+    return input_place(os.fspath(name))
 
 
 def models_in(place: Location) -> dict[Location, Card]:
@@ -35,7 +43,8 @@ def best_model_in(place: Location) -> Location:
 
 
 def open_model(place: str | os.PathLike[str] | None) -> Model:
-    return _shipped_model() if place is None else Model.open(best_model_in(Location.of(place)))
+    folder = model_place(place)
+    return _shipped_model() if folder is SHIPPED else Model.open(best_model_in(folder))
 
 
 @cache

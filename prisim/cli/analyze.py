@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from prisim.cli.options import AsJson
+from prisim.cli.options import AsJson, ModelRun
 from prisim.cli.output import print_result
 from prisim.cli.pulse_options import PulsePath, reads_pulses
 from prisim.data.pulse_layout import PulseLayout
@@ -20,9 +20,7 @@ def analyze(
     out: Annotated[
         str | None, Option(metavar="DIR", help="An empty folder. Default: a new one in runs/.")
     ] = None,
-    model: Annotated[
-        str | None, Option(metavar="RUN", help="A run, or one of its models. Default: prinet.")
-    ] = None,
+    model: ModelRun = None,
     as_json: AsJson = False,
     *,
     layout: PulseLayout,

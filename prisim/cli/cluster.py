@@ -11,7 +11,7 @@ from prisim.cli.options import Address, AsJson, DryRun, Out, Workers
 
 def cluster(
     file: Annotated[
-        str, Argument(metavar="FILE", help="CSV or Parquet, or a folder of Parquet files.")
+        str, Argument(metavar="FILE", help="A table as text, Parquet, HDF5, .npy, .npz or .mat.")
     ],
     columns: Annotated[
         str | None, Option(metavar="A,B", help="Default: all numbers but times, ids and labels.")
@@ -19,6 +19,9 @@ def cluster(
     labels: Annotated[
         str | None,
         Option(metavar="COLUMN", help="Known labels to score against. Default: found by name."),
+    ] = None,
+    group: Annotated[
+        str | None, Option(metavar="PATH", help="Read only this HDF5 group or MATLAB variable.")
     ] = None,
     method: Annotated[
         str, Option(metavar="M", help="single (NNC), complete (FNC), ward or average.")
@@ -46,6 +49,7 @@ def cluster(
         "data": file,
         "columns": None if columns is None else [name.strip() for name in columns.split(",")],
         "labels": labels,
+        "group": group,
         "method": method,
         "metric": metric,
         "cut": {"n_clusters": clusters, "height": height},

@@ -32,6 +32,8 @@ for command in (
     analyze.analyze,
     library.enroll,
     library.identify,
+    library.emitters,
+    library.forget,
     cluster.cluster,
     history.runs,
     history.report,

@@ -18,8 +18,12 @@ Settings = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Check the spec and print the plan.")]
+ModelRun = Annotated[
+    str | None, Option(metavar="RUN", help="A run, or one of its models. Default: prinet.")
+]
 Scenario = Annotated[
-    str | None, Option(metavar="NAME", help="paper (the default), field, mixture or a YAML file.")
+    str | None,
+    Option(metavar="NAME", help="paper (the default), field, mixture, … or a YAML file."),
 ]
 PerClass = Annotated[int | None, Option(help="Sequences of each modulation.")]
 Seed = Annotated[int | None, Option(help="The seed of the data. Default: 0.")]

@@ -101,7 +101,7 @@ def train(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="cnn (the default), tnn, ifnn, sdt or module:Class. May be repeated.",
+            help="cnn (the default), prinet, tnn, ifnn, sdt or module:Class. May be repeated.",
         ),
     ] = None,
     scenario: Scenario = None,
@@ -169,7 +169,7 @@ def sweep(
 def evaluate(
     model: Annotated[
         list[str] | None,
-        Option(metavar="RUN", help="A run, or one of its models. May be repeated."),
+        Option(metavar="RUN", help="A run, one of its models, or prinet. May be repeated."),
     ] = None,
     scenario: Annotated[
         str | None,

@@ -6,9 +6,9 @@ Row `i` is (left, right, height, size) and makes node `n + i`; nodes below `n` a
 from bisect import bisect_right
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
+from prisim.compiling import kernel
 from prisim.errors import InputError
 
 
@@ -29,13 +29,13 @@ def checked_tree(tree: ArrayLike) -> np.ndarray:
     return merges
 
 
-@njit(cache=True)
+@kernel
 def size_of(tree: np.ndarray, node: int) -> int:
     n = len(tree) + 1
     return 1 if node < n else int(tree[node - n, 3])
 
 
-@njit(cache=True)
+@kernel
 def _first_wrong_row(tree: np.ndarray) -> int:
     n = len(tree) + 1
     merged = np.zeros(2 * n, np.bool_)
@@ -58,7 +58,7 @@ def merges_up_to(tree: np.ndarray, height: float) -> int:
     return bisect_right(tree[:, 2], height)
 
 
-@njit(cache=True)
+@kernel
 def labels_after(tree: np.ndarray, merges: int) -> np.ndarray:
     """The cluster of each point after the first `merges` rows, numbered as they first appear."""
     n = len(tree) + 1

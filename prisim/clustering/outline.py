@@ -7,11 +7,11 @@ large tree keeps its highest merges of two sizeable clusters, and strays only wh
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from prisim.clustering.groups import OUTLIER, Groups
 from prisim.clustering.merges import size_of
 from prisim.clustering.safe_area import find_joins
+from prisim.compiling import kernel
 
 MAX_JOINS = 150
 MAX_STRAY_MERGES = 30
@@ -60,7 +60,7 @@ def _rows_to_show(tree: np.ndarray, groups: Groups) -> np.ndarray:
     return joins[-MAX_JOINS:].copy()
 
 
-@njit(cache=True)
+@kernel
 def _descend(tree: np.ndarray, node: int, rows: np.ndarray) -> int:
     """Follow the larger child down to a node that one of the sorted `rows` makes, or a point."""
     n = len(tree) + 1

@@ -10,9 +10,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from prisim.clustering.merges import merges_up_to, size_of
+from prisim.compiling import kernel
 
 # Data with no groups reach about 2.8: halving a line divides Ward's height by 2^1.5.
 CLEAR_RATIO = 3.0
@@ -126,7 +126,7 @@ def _best_gap(
     return _middle(*gap) if gap else float(heights[-1]), None
 
 
-@njit(cache=True)
+@kernel
 def find_joins(tree: np.ndarray, least_group: int, allowed: int) -> tuple[np.ndarray, int]:
     """The rows that are joins, and the row after which at most `allowed` points are outliers."""
     n = len(tree) + 1

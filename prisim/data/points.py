@@ -64,9 +64,11 @@ def role_of(name: str) -> str | None:
     return "time" if is_time and not DURATION_WORDS & set(words) else None
 
 
-def select(place: Location, columns: Sequence[str] | None, labels: str | None) -> Selection:
+def select(
+    place: Location, columns: Sequence[str] | None, labels: str | None, group: str | None = None
+) -> Selection:
     """Choose the columns, and find the labels, from the table's header."""
-    table = open_table(place, expected=columns or USUAL_COLUMNS)
+    table = open_table(place, columns or USUAL_COLUMNS, group)
     chosen = [table.require(name) for name in columns or ()]
     if twice := [name for index, name in enumerate(chosen) if name in chosen[:index]]:
         raise InputError(f"Column {quoted(twice[0])} is named twice. Name each column once.")

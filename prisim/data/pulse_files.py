@@ -79,7 +79,11 @@ def read_sequences(
     A file of one recording has one entry, under the file's name. One pulse has no intervals.
     """
     chosen = open_pulses(path, layout)._replace(measures=[], label=None)
-    rows = in_time_order(read_rows(chosen))
+    return sequences_of(in_time_order(read_rows(chosen)))
+
+
+def sequences_of(rows: PulseRows) -> dict[str, np.ndarray]:
+    """Of rows in time order."""
     sequences = dict(zip(rows.names, intervals(rows), strict=True))
     for (name, pri_us), step_us in zip(sequences.items(), time_steps_us(rows), strict=True):
         if too_coarse(pri_us, step_us):

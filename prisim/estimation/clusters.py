@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from prisim.estimation.fit import kernel
+from prisim.compiling import kernel
 
 # Of the mean interval. Flawless trains need some tolerance too, for rounding.
 LEAST_NOISE = 3e-4

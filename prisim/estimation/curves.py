@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import polynomial
 
+from prisim.compiling import kernel
 from prisim.estimation.clusters import LEAST_NOISE, peaks
-from prisim.estimation.fit import kernel
 
 SINE, RISING, FALLING = 0, 1, -1
 OVERHANG = 0.2  # of a cycle: how far a ramp is tried past each end, until its ends are known

@@ -4,9 +4,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
-
-kernel = njit(cache=True, nogil=True, error_model="numpy")
 
 
 class Fit(NamedTuple):

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
+from prisim.compiling import kernel
 from prisim.estimation.clusters import peaks
-from prisim.estimation.fit import kernel
 
 BINS_PER_INTERVAL = 512
 WIDTHS = 8  # of the windows that are tried, each twice the last

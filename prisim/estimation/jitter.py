@@ -8,8 +8,9 @@ import math
 
 import numpy as np
 
+from prisim.compiling import kernel
 from prisim.estimation.clusters import commonest
-from prisim.estimation.fit import Fit, kernel, rates
+from prisim.estimation.fit import Fit, rates
 
 REACH = 6  # observed intervals in a link
 # Delays are binned by their square root, as the σ of a sum of intervals grows.

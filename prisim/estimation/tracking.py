@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prisim.estimation.fit import kernel, rates
+from prisim.compiling import kernel
+from prisim.estimation.fit import rates
 
 MAX_STEPS = 48  # emitted intervals in one link
 REACH, FIRST_REACH = 10, 3  # observed intervals in a link, and in the first after a break

@@ -13,7 +13,7 @@ from prisim.emitters.sorting.scores import SCORES
 from prisim.report.clustering import SAMPLE, scatter_plots
 from prisim.report.dendrogram import colour_of
 from prisim.report.page import plot_style, write_page
-from prisim.report.pattern import draw_pattern
+from prisim.report.pattern import patterns
 from prisim.runs.run import Run
 
 INTERVALS = "figures/intervals.parquet"
@@ -100,13 +100,10 @@ def sorted_pulses(sample: pl.DataFrame) -> Figure | None:
     return figure
 
 
-@plot_style
 def _patterns(intervals: pl.DataFrame, emitters: list[dict[str, Any]]) -> Figure:
-    across = min(2, len(intervals))
-    down = -(-len(intervals) // across)
-    figure = Figure(figsize=(9.5, 2.2 * down + 0.4))
-    for place, (emitter, pri_us) in enumerate(zip(*intervals, strict=True), 1):
-        axes, row = figure.add_subplot(down, across, place), emitters[emitter]
-        draw_pattern(axes, pri_us.to_numpy(writable=True), row)
-        axes.set_title(f"Emitter {emitter}: {row['modulation']}", loc="left")
-    return figure
+    return patterns(
+        [
+            (f"Emitter {emitter}", pri_us.to_numpy(writable=True), emitters[emitter])
+            for emitter, pri_us in zip(*intervals, strict=True)
+        ]
+    )

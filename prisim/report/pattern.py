@@ -1,21 +1,51 @@
 """A sequence's intervals against time, under the pattern that was fitted to them."""
 
-from collections.abc import Mapping
+import io
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
+from prisim.data.sequences import Sequences
+from prisim.data.storage import Location
 from prisim.estimation.parameters import fit_pattern
-from prisim.report.page import COLOURS
+from prisim.report.page import COLOURS, plot_style
 
 # More than so many cycles or intervals would be a blur.
 CYCLES, LEAST_SHOWN, USUALLY_SHOWN = 6, 64, 1000
 DATA, FITTED = COLOURS[:2]
+MOST_PANELS, MOST_TITLE = 12, 60
+
+Panel = tuple[str, np.ndarray, Mapping[str, Any]]
+"""A name, the intervals, and what `estimate` gave for them."""
 
 
-def draw_pattern(axes: Axes, pri_us: np.ndarray, row: Mapping[str, Any]) -> None:
-    """The start of the sequence. `row` is what `estimate` gave for `pri_us`."""
+@plot_style
+def write_patterns(file: Location, rows: Sequence[Mapping[str, Any]], judged: Sequences) -> None:
+    """The first sequences, in the format that the file's suffix names."""
+    each = np.split(judged.pri_us, judged.offsets[1 : MOST_PANELS + 1])
+    panels = [(row["sequence"], own, row) for row, own in zip(rows, each[:-1], strict=False)]
+    buffer = io.BytesIO()
+    patterns(panels).savefig(buffer, format=file.name.rpartition(".")[2].lower(), dpi=130)
+    file.write(buffer.getvalue())
+
+
+@plot_style
+def patterns(panels: Sequence[Panel]) -> Figure:
+    across = min(2, len(panels))
+    down = -(-len(panels) // across)
+    figure = Figure(figsize=(9.5, 2.2 * down + 0.4))
+    for place, (name, pri_us, row) in enumerate(panels, 1):
+        axes = figure.add_subplot(down, across, place)
+        _draw_pattern(axes, pri_us, row)
+        axes.set_title(f"{name[:MOST_TITLE]}: {row['modulation']}", loc="left")
+    return figure
+
+
+def _draw_pattern(axes: Axes, pri_us: np.ndarray, row: Mapping[str, Any]) -> None:
+    """The start of the sequence."""
     ideal = fit_pattern(pri_us, row["modulation"]).ideal
     ends_us, ideal_us = ideal() if ideal else (np.empty(0), np.empty(0))
     times_us = np.cumsum(pri_us, dtype=np.float64)

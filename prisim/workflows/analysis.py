@@ -10,7 +10,7 @@ from xxhash import xxh3_128
 
 from prisim.api.analysis import Analysis, analyze
 from prisim.api.estimation import describe
-from prisim.api.models import SHIPPED, best_model_in
+from prisim.api.models import best_model_in, model_place
 from prisim.api.sorting import sorted_by
 from prisim.classifiers.model import weights_checksum
 from prisim.data import parquet
@@ -51,7 +51,7 @@ class AnalysisJob(Job):
 
     @cached_property
     def _model(self) -> Location:
-        return best_model_in(input_place(self.model)) if self.model else SHIPPED
+        return best_model_in(model_place(self.model))
 
     def plan(self) -> list[str]:
         pulses = self._recording.pulses

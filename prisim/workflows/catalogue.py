@@ -18,6 +18,7 @@ KINDS = {
     "nightly": "prisim.workflows.nightly:NightlyJob",
     "clustering": "prisim.workflows.clustering:ClusteringJob",
     "distances": "prisim.workflows.distances:DistancesJob",
+    "analysis": "prisim.workflows.analysis:AnalysisJob",
     "sorting": "prisim.workflows.sorting:SortingJob",
     "identification": "prisim.workflows.identification:IdentificationJob",
 }

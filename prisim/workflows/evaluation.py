@@ -1,14 +1,12 @@
 """The job that scores stored models, without training."""
 
-from collections import Counter
 from typing import Any, Literal
 
 from pydantic import Field
 
-from prisim.api.models import models_in
+from prisim.api.models import SHIPPED, model_place, models_in
 from prisim.classifiers.model import Card, copy_model, weights_checksum
 from prisim.data.storage import Location
-from prisim.runs.places import input_place
 from prisim.runs.run import Run
 from prisim.workflows.data_plan import DataPlan
 from prisim.workflows.data_source import DataSource
@@ -22,18 +20,18 @@ class EvaluationJob(Job):
 
     kind: Literal["evaluation"] = "evaluation"
     models: tuple[str, ...] = Field(min_length=1, max_length=100)
-    """Runs, single models' folders, or nightly series, which stand for their champions."""
+    """Runs, models' folders, nightly series (their champions), or `prinet`: the shipped model."""
     data: dict[str, Any] = Field(default_factory=dict)
     """As for an experiment. What is left out is as in the first model's training."""
 
     def _found(self) -> dict[str, tuple[Location, Card]]:
         cards = {
-            f: card for place in self.models for f, card in models_in(input_place(place)).items()
+            f: card for place in self.models for f, card in models_in(model_place(place)).items()
         }
-        names = Counter(folder.name for folder in cards)
+        names = ["prinet" if folder is SHIPPED else folder.name for folder in cards]
         return {
-            folder.name if names[folder.name] == 1 else f"{folder.name}-{number}": (folder, card)
-            for number, (folder, card) in enumerate(cards.items(), 1)
+            name if names.count(name) == 1 else f"{name}-{number}": found
+            for number, (name, found) in enumerate(zip(names, cards.items(), strict=True), 1)
         }
 
     def _source(self) -> DataSource:
@@ -43,7 +41,9 @@ class EvaluationJob(Job):
             given = LabelledFile.parse({"file": first.get("file")} | self.data, "data")
             return given.unseen_by(trainings)
         inherited = {key: first[key] for key in ("scenario", "seed") if "scenario" in first}
-        if "scenario" in first and not {"scenario", "seed"} & self.data.keys():
+        # The shipped model's training set is 8 GB, which nobody means to simulate for this.
+        own = "scenario" in first and model_place(self.models[0]) is not SHIPPED
+        if own and not {"scenario", "seed"} & self.data.keys():
             inherited["train_per_class"] = first["per_class"]
         return DataPlan.parse(inherited | self.data, "data")
 

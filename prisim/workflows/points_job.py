@@ -38,6 +38,8 @@ class PointsJob(Job):
     """Default: every column of numbers but times, ids and labels."""
     labels: str | None = None
     """The column of known labels. Default: one with a name such as `label` or `emitter`."""
+    group: str | None = None
+    """The HDF5 group or MATLAB variable that holds the table."""
     metric: Metric = "seuclidean"
     """`seuclidean` (each column over its standard deviation), `euclidean` or `mahalanobis`."""
     use_ray: Literal["auto", "always", "never"] = "auto"
@@ -55,7 +57,7 @@ class PointsJob(Job):
         return self.use_ray == "always" or (self.use_ray == "auto" and is_large())
 
     def selection(self, place: Location) -> Selection:
-        return select(place, self.columns, self.labels)
+        return select(place, self.columns, self.labels, self.group)
 
     def source_step(self) -> str:
         if isinstance(self.data, Recipe):

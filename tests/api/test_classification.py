@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ from prisim.classifiers.tnn import Tnn
 from prisim.classifiers.training import TrainingTask, train
 from prisim.data.storage import Location
 from prisim.workflows.catalogue import read_job
+from tests.handmade import observed
 
 
 @pytest.fixture(scope="module")
@@ -61,15 +61,6 @@ def test_a_missing_model_is_named(tmp_path):
         prisim.classify([np.ones(300)], tmp_path)
 
 
-def test_the_command_gives_the_functions_answer(cli, small_model, clean, tmp_path):
-    lines = [f"{name},{toa:.4f}" for name, row in clean.items() for toa in np.cumsum([0, *row])]
-    (tmp_path / "pulses.csv").write_text("\n".join(["sequence_id,toa_us", *lines]))
-    printed = json.loads(cli("classify", "pulses.csv", "--model", small_model, "--json").stdout)
-    expected = prisim.classify(list(clean.values()), small_model).to_dicts()
-    assert [row.pop("sequence") for row in printed] == list(clean)
-    assert printed == [pytest.approx(row, abs=0.01) for row in expected]
-
-
 def test_flawless_recordings_do_as_well_as_the_noisy_ones_that_were_learnt(sets, tmp_path):
     train(TrainingTask(Tnn(length=256, epochs=8), *sets, Location.of(tmp_path)))
     flawless = {"missing_rate": 0, "spurious_rate": 0}
@@ -78,12 +69,6 @@ def test_flawless_recordings_do_as_well_as_the_noisy_ones_that_were_learnt(sets,
     answers = prisim.classify(rows["pri_us"], tmp_path)
     accuracy = np.mean(answers["modulation"].to_numpy() == rows["modulation"])
     assert accuracy > read_card(Location.of(tmp_path)).best.validation_accuracy - 0.05
-
-
-def observed(pri_us, rng, missing=0.1, spurious=0.1):
-    toa_us = np.cumsum(pri_us)
-    strays = rng.uniform(0, toa_us[-1], int(spurious * len(toa_us)))
-    return np.diff(np.sort(np.r_[toa_us[rng.random(len(toa_us)) >= missing], strays]))
 
 
 TEXTBOOK = {

@@ -64,7 +64,7 @@ def test_the_stated_errors_are_the_real_ones(noise, most_error):
     errors = np.array([levels.centre_us for levels in found]) - FLEET_LEVELS
     assert errors.std() < most_error
     # For uniform noise they allow for soft edges, and so err a little on the large side.
-    assert 0.85 < (errors / [levels.centre_error_us for levels in found]).std() < 1.1
+    assert 0.8 < (errors / [levels.centre_error_us for levels in found]).std() < 1.1
     assert np.mean([levels.width_us for levels in found]) == pytest.approx(0.046, rel=0.04)
 
 

@@ -78,7 +78,10 @@ def _likeness(
 
 
 def _steps(points: np.ndarray, space: Space) -> np.ndarray:
-    """The usual difference between neighbouring values of each column, if it may be rounding."""
-    gaps = [np.diff(np.unique(column)) for column in points.T]
-    steps = np.array([np.median(each) if len(each) else 0 for each in gaps])
-    return np.where(steps <= COARSEST_SECTOR * space.coarsest_steps, steps, 0)
+    """The usual difference between neighbouring values of each column, of those it may round to."""
+    steps = []
+    for column, coarsest in zip(points.T, space.coarsest_steps, strict=True):
+        gaps = np.diff(np.unique(column))
+        gaps = gaps[gaps <= COARSEST_SECTOR * coarsest]
+        steps.append(np.median(gaps) if len(gaps) else 0)
+    return np.array(steps)

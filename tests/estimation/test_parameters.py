@@ -1,0 +1,110 @@
+"""Estimates against patterns written out by hand, and against the simulator's truth."""
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import prisim
+from prisim.data.sequences import Sequences
+from prisim.estimation.parameters import FITTERS, parameters
+from prisim.evaluation.estimates import estimate_errors
+from prisim.evaluation.metrics import score_estimates
+from tests.handmade import observed
+
+COUNT = 3000
+NOISE = np.random.default_rng(0).standard_normal(COUNT)
+PATTERNS = [
+    ("CST", np.full(COUNT, 333.0), {"mean_pri_us": 333}),
+    ("JIT", 800 + 64 * NOISE, {"mean_pri_us": 800, "jitter": 0.08, "uniform_jitter": False}),
+    ("STG", np.resize([410, 590, 470, 590], COUNT), {"mean_pri_us": 515, "period_pulses": 4}),
+    (
+        "DS",
+        np.resize(np.repeat([300, 520, 410], [20, 50, 30]), COUNT),
+        {"mean_pri_us": 443, "period_pulses": 100, "min_pri_us": 300},
+    ),
+    (
+        "SLU",
+        np.resize(np.linspace(200, 700, 90), COUNT),
+        {"mean_pri_us": 450, "min_pri_us": 200, "max_pri_us": 700, "period_pulses": 90},
+    ),
+    (
+        "SLD",
+        np.resize(np.linspace(900, 600, 24), COUNT),
+        {"mean_pri_us": 750, "min_pri_us": 600, "max_pri_us": 900, "period_pulses": 24},
+    ),
+    (
+        "WOB",
+        500 + 100 * np.sin(2 * np.pi * np.arange(COUNT) / 73.5),
+        {"mean_pri_us": 500, "amplitude": 0.2, "period_pulses": 73.5},
+    ),
+]
+
+
+def estimated(pri_us, modulation):
+    return parameters(Sequences.of([pri_us]), [modulation]).to_pylist()[0]
+
+
+@pytest.mark.parametrize(("missing", "spurious"), [(0, 0), (0.2, 0.1)])
+@pytest.mark.parametrize(("modulation", "pattern", "truth"), PATTERNS, ids=[p[0] for p in PATTERNS])
+def test_a_pattern_is_recovered(modulation, pattern, truth, missing, spurious):
+    rng = np.random.default_rng(1)
+    pri_us = observed(pattern + rng.uniform(-0.3, 0.3, COUNT), rng, missing, spurious)
+    found = estimated(pri_us, modulation)
+    tolerance = 0.05 if modulation == "JIT" else 0.01
+    assert {name: found[name] for name in truth} == pytest.approx(truth, rel=tolerance)
+    rates = found["missing_rate"], found["spurious_rate"]
+    assert rates == pytest.approx((missing, spurious), abs=0.025)
+
+
+def test_levels_and_dwells_come_in_the_patterns_order():
+    pattern = np.resize(np.repeat([300.0, 520, 350, 410], [20, 50, 12, 30]), COUNT)
+    found = estimated(observed(pattern, np.random.default_rng(2)), "DS")
+    first = -int(np.argmin(found["levels_us"]))
+    assert np.roll(found["levels_us"], first) == pytest.approx([300, 520, 350, 410], abs=0.1)
+    assert np.roll(found["dwell_pulses"], first).tolist() == [20, 50, 12, 30]
+
+
+@given(st.lists(st.integers(50, 4000), min_size=2, max_size=10, unique=True))
+def test_any_flawless_stagger_gives_its_levels(levels_us):
+    levels_us = [levels_us[0] + 4000, *levels_us[1:]]
+    found = estimated(np.resize(levels_us, 600), "STG")["levels_us"]
+    assert np.roll(found, -int(np.argmax(found))) == pytest.approx(levels_us, abs=0.01)
+
+
+@given(st.sampled_from(list(FITTERS)), st.integers(9, 300), st.integers(0, 2**32), st.booleans())
+def test_the_wrong_modulation_gives_finite_numbers(modulation, count, seed, rounded):
+    pri_us = np.random.default_rng(seed).exponential(3, count)
+    found = estimated(np.round(pri_us) if rounded else pri_us, modulation)
+    assert np.isfinite(np.hstack([0, *filter(None, found.values())])).all()
+
+
+def test_unknown_has_no_parameters():
+    assert set(estimated(np.ones(100), "unknown").values()) == {None}
+
+
+def test_the_papers_scenario_is_estimated_with_the_predicted_class():
+    truth = prisim.simulate("paper", per_class=100, seed=32, split="test")
+    errors = estimate_errors(prisim.estimate(truth["pri_us"].to_numpy()).to_arrow(), truth)
+    scores = score_estimates(errors.with_columns(modulation=pl.Series(truth["modulation"])))
+    asked = [row for row in scores if row["parameter"] == "mean PRI" or row["modulations"] == "STG"]
+    assert len(asked) == 8
+    assert min(row["accuracy"] for row in asked) >= 0.95
+
+
+def test_levels_are_compared_up_to_rotation_and_no_answer_is_wrong():
+    truth = prisim.simulate(
+        {"name": "paper", "modulations": {"STG": {"levels": 3}}}, per_class=1, seed=0
+    )
+    truth = truth.filter(np.array(truth["modulation"]) == "STG")
+    [levels] = truth["levels_us"].to_pylist()
+
+    def error(found):
+        column = pl.Series([found], dtype=pl.List(pl.Float64))
+        rows = pl.DataFrame(truth).with_columns(levels_us=column).to_arrow()
+        return estimate_errors(rows, truth)["levels_error_us"][0]
+
+    assert error([level + 1 for level in levels[1:] + levels[:1]]) == pytest.approx(1, abs=1e-3)
+    assert error(levels[::-1]) > 2
+    assert error(levels[:2]) == error(None) == np.inf
