@@ -17,7 +17,7 @@ VIEWS = 4
 def relies_on_noise(card: Card) -> bool:
     scenario = card.trained_on.get("scenario", {})
     # A blend can hold flawless sequences too, as the shipped model's does.
-    impairments = not scenario.get("blend") and scenario.get("impairments")
+    impairments = {} if scenario.get("blend") else scenario.get("impairments", {})
     return bool(impairments) and all(
         Distribution.model_validate(impairments[rate]).high >= RATE
         for rate in ("missing_rate", "spurious_rate")

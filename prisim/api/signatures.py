@@ -45,7 +45,7 @@ def read_signatures(
     sources: Sources, emitter: str | int | None, layout: Mapping[str, Any]
 ) -> list[Read]:
     """One for each recording. `emitter` keeps only the pulses with that label."""
-    several = sources if isinstance(sources, list | tuple) else [sources]
+    several: Sequence[Any] = sources if isinstance(sources, list | tuple) else [sources]
     if not several:
         raise InputError("Give at least one recording.")
     options = PulseLayout(**{key: str(each) for key, each in layout.items() if each is not None})

@@ -8,7 +8,7 @@ from torch import nn
 from prisim.classifiers.interface import Network
 
 WARM_UP_SHARE = 0.15
-# Jordan et al. (2024): five steps of this polynomial bring every singular value near 1.
+# Five steps of Muon's usual polynomial bring every singular value near 1.
 POLYNOMIAL, POLYNOMIAL_STEPS = (3.4445, -4.7750, 2.0315), 5
 
 

@@ -1,5 +1,7 @@
 """The `prisim` command. Commands import their work when called, which keeps `--help` quick."""
 
+import atexit
+import gc
 import logging
 import sys
 from typing import Annotated
@@ -59,6 +61,10 @@ def _global_options(
 
 
 def main() -> None:
+    # Importing torch or Numba makes a million lasting objects. Searching them for garbage, as they
+    # load and again on exit, would take much of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     logger = logging.getLogger("prisim")
     logger.handlers = [logging.StreamHandler(sys.stderr)]

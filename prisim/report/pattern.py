@@ -55,7 +55,7 @@ def _draw_pattern(axes: Axes, pri_us: np.ndarray, row: Mapping[str, Any]) -> Non
     size = 4.5 if count < 300 else 2.5
     axes.plot(times_us / scale, shown_us, ".", markersize=size, color=DATA, rasterized=True)
     drawn = ends_us <= times_us[-1] * (1 + 1e-6)
-    line = {"color": FITTED, "linewidth": 0.9, "alpha": 0.85}
+    line: dict[str, Any] = {"color": FITTED, "linewidth": 0.9, "alpha": 0.85}
     if drawn.any():
         axes.plot(ends_us[drawn] / scale, ideal_us[drawn], **line)
     else:

@@ -71,5 +71,5 @@ class Unknown(Modulation):
             for row, pattern, impairment in zip(rows, patterns, impairments, strict=True):
                 own_us, _ = arrival_times(rng, pattern, table, impairment, lengths[row] + 1)
                 base = self.pri_ratio ** rng.random()
-                times[row] = (own_us / pattern["base_pri_us"] + rng.random()) * base
+                times[int(row)] = (own_us / pattern["base_pri_us"] + rng.random()) * base
         return [times[row] for row in reversed(range(len(lengths)))]

@@ -91,7 +91,10 @@ class IdentificationJob(Job):
         scenario = self.scenario
         counts = [scenario.recordings] * scenario.copies + [self.tested] * self.strangers
         signatures = [
-            [signature_of(**recording) for recording in record_copy(scenario, rng, count)]
+            [
+                signature_of(each["toa_us"], each["rf_mhz"], each["pw_us"])
+                for each in record_copy(scenario, rng, count)
+            ]
             for rng, count in zip(self._streams(fleet), counts, strict=True)
         ]
         copies, strangers = signatures[: scenario.copies], signatures[scenario.copies :]

@@ -31,7 +31,7 @@ def run_stack(stack: nn.Sequential, rows: torch.Tensor) -> torch.Tensor:
 
 class _Stack(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, rows: torch.Tensor, stack: nn.Sequential, *_: torch.Tensor) -> Any:
+    def forward(context: Any, rows: torch.Tensor, stack: Any, *_: torch.Tensor) -> Any:
         count, length = rows.shape
         raw, activation = _batch(count, 1, length), _UNCHANGED
         _inner(raw, 1, length)[:, 0] = rows.numpy()
@@ -116,7 +116,8 @@ def _differentiated(
         )
         return partial.sum(-1), sums
 
-    of_weights, sums = (sum(each) for each in zip(*_in_parts(work, len(inputs)), strict=True))
+    parts = zip(*_in_parts(work, len(inputs)), strict=True)
+    of_weights, sums = (np.sum(each, axis=0) for each in parts)
     return of_weights.swapaxes(1, 2).reshape(-1, channels, TAPS)[:outputs], gradient, sums
 
 

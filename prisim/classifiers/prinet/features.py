@@ -1,5 +1,7 @@
 """Four views of a sequence, in one row of bytes whose size does not depend on its length."""
 
+from typing import Any
+
 import numpy as np
 
 from prisim.classifiers.prinet import intervals
@@ -84,7 +86,7 @@ def _fill_course(channels: np.ndarray, count: int, out: np.ndarray) -> None:
     repaired, density = channels[REPAIRED_ZOOM, REACH:], channels[DENSITY, REACH:]
     earlier_octave, earlier_mean = octave[0], repaired[0]
     for block in range(len(out)):
-        start = np.uint32(block * count // len(out))
+        start: Any = np.uint32(block * count // len(out))
         stop = np.uint32(max(start + 1, (block + 1) * count // len(out)))
         best, most = start, f32(-1)
         total, first, second = f32(0), f32(0), f32(0)

@@ -3,6 +3,8 @@
 Values are in octaves about the pattern's centre, so nothing depends on the PRI's scale.
 """
 
+from typing import Any
+
 import numpy as np
 
 from prisim.classifiers.prinet.arithmetic import (
@@ -70,12 +72,12 @@ def fill_channels(relative: np.ndarray, channels: np.ndarray) -> tuple[float, fl
 
 
 @kernel_part
-def _clipped_octave(relative: float) -> float:
+def _clipped_octave(relative: float) -> np.float32:
     return min(max(log2(relative), f32(LOWEST + MARGIN)), f32(LOWEST + OCTAVES - MARGIN))
 
 
 @kernel_part
-def _bin(octave: float) -> int:
+def _bin(octave: float | np.float32) -> np.uint32:
     return np.uint32((octave - f32(LOWEST)) * f32(BINS_PER_OCTAVE))
 
 
@@ -128,7 +130,7 @@ def _repair(below: np.ndarray, channels: np.ndarray, count: int) -> None:
 @kernel_part
 def _centre_and_spread(
     below: np.ndarray, octave: np.ndarray, density: np.ndarray
-) -> tuple[float, float]:
+) -> tuple[Any, Any]:
     """Of the most crowded stretch of values, where the untouched intervals are."""
     centre, most = f32(0), f32(0)
     for place in range(MARGIN * BINS_PER_OCTAVE, len(below) - MARGIN * BINS_PER_OCTAVE, 16):

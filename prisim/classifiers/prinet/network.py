@@ -73,17 +73,14 @@ class _Module(nn.Module):
     def __init__(self, width: int, class_count: int) -> None:
         super().__init__()
         two, three, four, five = (width * times for times in (2, 3, 4, 5))
-        self.stacks = nn.ModuleList(
-            [
-                _Stack(
-                    DETAIL, (three, 3, 2), (three, 3, 2), (four, 3, 2), (four, 3, 2), (five, 3, 2)
-                ),
-                _Stack(COURSE, (two, 5, 2), (three, 3, 2), (four, 3, 2), (four, 5, 2)),
-                _Stack(FRAMES, (two, 3, 1), (two, 5, 2)),
-            ]
-        )
+        stacks = [
+            _Stack(DETAIL, (three, 3, 2), (three, 3, 2), (four, 3, 2), (four, 3, 2), (five, 3, 2)),
+            _Stack(COURSE, (two, 5, 2), (three, 3, 2), (four, 3, 2), (four, 5, 2)),
+            _Stack(FRAMES, (two, 3, 1), (two, 5, 2)),
+        ]
+        self.stacks = nn.ModuleList(stacks)
         self.totals = nn.Sequential(nn.Linear(SIZES[-1], 8 * width), nn.ReLU(inplace=True))
-        pooled = sum(stack.outputs for stack in self.stacks) + 8 * width
+        pooled = sum(stack.outputs for stack in stacks) + 8 * width
         self.head = nn.Sequential(
             nn.Linear(pooled, 12 * width),
             nn.ReLU(inplace=True),

@@ -45,7 +45,7 @@ def _next_channels(
     train: Train, trains: list[Train], pending: list[int], alike: np.ndarray, related: np.ndarray
 ) -> list[int]:
     """The surest first: the fuller a train is, the better it tells what else belongs to it."""
-    is_alike, is_related = alike.any(axis=0), related.any(axis=0)
+    is_alike, is_related = alike.max(axis=0), related.max(axis=0)
     relations = {c: relation(train, trains[c]) for c in pending if is_related[c] or is_alike[c]}
     interlocked = [c for c, found in relations.items() if found is Relation.INTERLOCKED]
     unopposed = [c for c, found in relations.items() if found is Relation.UNCLEAR and is_alike[c]]
