@@ -35,7 +35,7 @@ def checked(sequences: Any, shortest: int) -> Sequences:
     if not len(doubtful):
         return flat
     rows = np.split(flat.pri_us, flat.offsets[1:-1])
-    for row in doubtful:
+    for row in doubtful.tolist():
         rows[row] = _without_pauses(name(row), rows[row])
     return Sequences.of(rows)
 
@@ -46,7 +46,7 @@ def _flattened(sequences: Any, name: Callable[[int], str]) -> Sequences:
     if getattr(sequences, "ndim", 1) == 2 or len(getattr(sequences, "shape", ())) == 2:
         block = _numbers("The array", sequences)
         offsets = block.shape[1] * np.arange(len(block) + 1)
-        return Sequences(np.require(block, requirements="CW").ravel(), offsets)
+        return Sequences(np.require(block, requirements=["C", "W"]).ravel(), offsets)
     rows = [_numbers(name(row), values) for row, values in enumerate(sequences)]
     for row, values in enumerate(rows):
         if values.ndim != 1:

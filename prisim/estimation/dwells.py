@@ -146,7 +146,8 @@ def _cycle(seen: _Dwells, noise_us: float) -> tuple[list[list[int]], bool]:
     own = np.arange(count)[:, None]
     repeats = alike[own, earlier] & (earlier < own) & (end_us[:, None] - back_us > start_us[0])
     sources = np.where(repeats.any(axis=1), earlier[own[:, 0], repeats.argmax(axis=1)], -1)
-    groups, group_of = [], []
+    groups = []
+    group_of: list[int] = []
     for dwell, source in enumerate(sources.tolist()):
         if source < 0:
             groups.append([])

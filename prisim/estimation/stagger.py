@@ -43,7 +43,7 @@ def fit_stagger(times: np.ndarray) -> Fit | None:
 
 def _convinces(track: Track, times: np.ndarray) -> bool:
     """Levels in random order fit a cycle too, but only with many breaks and long links."""
-    return (
+    return bool(
         len(track.breaks) < 0.02 * len(track.steps)
         and track.genuine > 0.6 * len(times)
         and np.count_nonzero(track.steps == 1) > 0.6 * len(track.steps)

@@ -96,5 +96,7 @@ class _Dropout(nn.Dropout):
         if not (self.training and values.is_cpu):
             return super().forward(values)
         rng = np.random.default_rng(int(torch.randint(2**62, ())))
-        kept = rng.integers(2**16, size=values.shape, dtype=np.uint16) >= round(self.p * 2**16)
-        return values * torch.from_numpy(kept).to(values.dtype) / (1 - self.p)
+        count = values.numel()
+        draws = rng.bit_generator.random_raw(-(-count // 4)).view(np.uint16)[:count]
+        scales = (draws >= round(self.p * 2**16)) * np.float32(1 / (1 - self.p))
+        return values * torch.from_numpy(scales).view(values.shape).to(values.dtype)

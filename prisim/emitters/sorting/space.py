@@ -1,5 +1,6 @@
 """The space in which pulses are compared: RF, log pulse width, and angle on a circle."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -74,7 +75,11 @@ class Space(NamedTuple):
 
 def placed(columns: dict[str, np.ndarray]) -> tuple[np.ndarray, Space]:
     """(pulses, columns) points, from any of `rf` and `pw` in any unit, and `aoa` in degrees."""
-    coordinates = {"rf": np.asarray, "pw": _log_widths, "aoa": lambda degrees: degrees % CIRCLE}
+    coordinates: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+        "rf": np.asarray,
+        "pw": _log_widths,
+        "aoa": lambda degrees: degrees % CIRCLE,
+    }
     names = tuple(name for name in coordinates if name in columns and np.ptp(columns[name]) > 0)
     if not names:
         return np.empty((0, 0)), Space((), np.empty(0), np.empty(0), False)

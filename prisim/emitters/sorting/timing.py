@@ -94,7 +94,7 @@ def _take_turns(first: Train, second: Train, collisions: np.ndarray) -> bool:
     return bool(fewer > 0.75 * more and closest < 0.03)
 
 
-def _far_fewer(short: float, count: float, by_chance: float) -> bool:
+def _far_fewer(short: int | np.integer, count: int | np.integer, by_chance: float) -> bool:
     """Whether `short` of `count` gaps is beyond doubt well under the share that chance gives."""
     evidence = excess(float(count - short), 1 - by_chance, float(short), by_chance)
     return bool(short < 0.4 * by_chance * count and evidence > LEAST_EVIDENCE)
