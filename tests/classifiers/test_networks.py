@@ -20,7 +20,7 @@ from prisim.data.sequences import Sequences
 
 
 @given(
-    st.integers(1, 7),
+    st.sampled_from([1, 5, 16, 35]),
     st.lists(st.sampled_from([1, 3, 4, 9, 32]), min_size=1, max_size=3),
     st.integers(16, 200),
     st.integers(1, 3),
