@@ -12,9 +12,11 @@ from prisim.api.models import open_model
 from prisim.api.roughening import relies_on_noise, with_noise
 from prisim.classifiers.model import Model
 from prisim.data.sequences import Sequences
+from prisim.estimation.interleaving import interleaved
 
 INTERVALS_AT_ONCE = 2**21
 SLOW = ("DS", "SLU", "SLD", "WOB")  # what can look constant for a whole window
+STEADY = ("CST", "STG", "DS")  # what interleaved trains with round PRIs can look like
 SURE = 0.9
 
 ModelPath = str | os.PathLike[str] | None
@@ -36,6 +38,7 @@ def classify_rows(sequences: Any, model: ModelPath = None) -> tuple[pl.DataFrame
     probabilities = _mean_over_windows(opened, rows)
     _look_for_slow_patterns(opened, rows, probabilities)
     names = list(opened.card.classes)
+    _look_for_steady_trains(names, rows, probabilities)
     answers = {
         "modulation": pl.Series(names).gather(probabilities.argmax(axis=1)),
         "confidence": probabilities.max(axis=1),
@@ -84,6 +87,12 @@ def _look_for_slow_patterns(model: Model, rows: Sequences, probabilities: np.nda
         if _changes_slowly(thinned):
             overall = _mean_over_windows(model, Sequences.of([thinned]))
             probabilities[row] = np.where(surely_slow(overall), overall[0], probabilities[row])
+
+
+def _look_for_steady_trains(names: list[str], rows: Sequences, probabilities: np.ndarray) -> None:
+    if "unknown" in names:
+        suspects = np.flatnonzero(np.isin(names, STEADY)[probabilities.argmax(axis=1)])
+        probabilities[suspects[interleaved(*rows, suspects)]] = np.array(names) == "unknown"
 
 
 def _changes_slowly(pri_us: np.ndarray) -> bool:

@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+import prisim
+from prisim.data.sequences import Sequences
+from prisim.estimation.interleaving import interleaved
+from tests.handmade import observed
+
+
+def mixed(periods_us, missing):
+    rng = np.random.default_rng(0)
+    toa_us = np.concatenate([np.arange(rng.random() * each, 4e5, each) for each in periods_us])
+    return observed(np.diff(np.sort(toa_us + rng.normal(0, 0.1, len(toa_us)))), rng, missing, 0)
+
+
+@pytest.mark.parametrize("missing", [0, 0.05])
+def test_trains_with_round_pris_are_no_stagger(missing):
+    mixes = [(800, 900), (1000, 1500), (300, 700), (400, 600, 1000), (500, 1000, 1300)]
+    answers = prisim.classify([mixed(periods_us, missing) for periods_us in mixes])
+    assert answers["modulation"].to_list() == ["unknown"] * len(mixes)
+
+
+@pytest.mark.parametrize("missing", [0, 0.1, 0.25])
+def test_staggers_with_round_levels_are_one_train(missing):
+    rng = np.random.default_rng(1)
+    patterns = [[100, 200, 300], [400, 600, 1000], [200, 100, 100, 200], [500]]
+    patterns += [50 * rng.integers(2, 21, rng.integers(2, 7)) for _ in range(200)]
+    rows = Sequences.of([observed(np.resize(each, 500), rng, missing, 0) for each in patterns])
+    assert not interleaved(*rows, np.arange(len(patterns))).any()
