@@ -93,7 +93,7 @@ def main():
     parts = {part.__name__: part for part in (accuracy, speed, analyze)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=104)
     parser.add_argument("--scenes", type=int, default=50)
     parser.add_argument("--no-peer", action="store_true", help="Score without HDBSCAN.")
     parser.add_argument("--pulses", type=int, default=10**5, help="For speed.")

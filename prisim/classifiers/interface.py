@@ -66,9 +66,9 @@ class Training(Spec):
     batch_size: int = Field(default=128, ge=2, le=2**20)
     """Sequences per step, over all workers together."""
     learning_rate: float = Field(default=1e-4, gt=0, le=1)
-    """The peak, under `one_cycle`."""
-    optimiser: Literal["adam", "muon"] = "adam"
-    """`muon` steps convolutions along their orthogonalised momentum, and the rest by Adam."""
+    """Of Adam; the peak, under `one_cycle`."""
+    muon_rate: float | None = Field(default=None, gt=0, le=1)
+    """If given, convolutions step along their orthogonalised momentum (Muon), at this rate."""
     schedule: Literal["constant", "one_cycle"] = "constant"
     """`one_cycle`: a linear rise for 15% of the steps, then a cosine to 0."""
     weight_decay: float = Field(default=0, ge=0)

@@ -12,14 +12,13 @@ WARM_UP_SHARE = 0.15
 POLYNOMIAL, POLYNOMIAL_STEPS = (3.4445, -4.7750, 2.0315), 5
 
 
-def learning_rate(network: Network, done: float) -> float:
-    """The rate when the share `done` of all steps is behind."""
+def scheduled(network: Network, done: float) -> float:
+    """The share of the peak rate when the share `done` of all steps is behind."""
     if network.schedule == "constant":
-        return network.learning_rate
+        return 1
     if done < WARM_UP_SHARE:
-        return network.learning_rate * done / WARM_UP_SHARE
-    falling = (done - WARM_UP_SHARE) / (1 - WARM_UP_SHARE)
-    return network.learning_rate * (1 + math.cos(math.pi * falling)) / 2
+        return done / WARM_UP_SHARE
+    return (1 + math.cos(math.pi * (done - WARM_UP_SHARE) / (1 - WARM_UP_SHARE))) / 2
 
 
 class Optimiser:
@@ -29,7 +28,7 @@ class Optimiser:
         for name, weights in module.named_parameters():
             share = network.rate_share(name)
             mixes_channels = weights.ndim > 2 and weights.shape[1] > 1
-            if network.optimiser == "muon" and mixes_channels and weights.requires_grad:
+            if network.muon_rate and mixes_channels and weights.requires_grad:
                 self.by_muon.append(weights)
                 share = 0  # Adam only keeps their momentum
             by_share.setdefault(share, []).append(weights)
@@ -39,11 +38,12 @@ class Optimiser:
     @torch.no_grad()
     def step(self, done: float, scaler: torch.amp.GradScaler) -> None:
         """Use up the gradients."""
-        rate = learning_rate(self.network, done)
+        now = scheduled(self.network, done)
         for group in self.adam.param_groups:
-            group["lr"] = rate * group["share"]
+            group["lr"] = now * self.network.learning_rate * group["share"]
         scaler.step(self.adam)
         scaler.update()
+        rate = now * (self.network.muon_rate or 0)
         for weights in (each for each in self.by_muon if each.grad is not None):
             direction = orthogonalised(self.adam.state[weights]["exp_avg"].flatten(1))
             weights.mul_(1 - rate * self.network.weight_decay)

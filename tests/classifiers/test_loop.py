@@ -40,7 +40,7 @@ def fail_after_first_epoch(epoch):
     ],
 )
 @pytest.mark.parametrize(
-    "recipe", [{"mixed_precision": False}, {"optimiser": "muon", "hidden_rate": 0.1}], ids=str
+    "recipe", [{"mixed_precision": False}, {"muon_rate": 0.01, "hidden_rate": 0.1}], ids=str
 )
 def test_a_resumed_training_equals_an_unbroken_one(sets, tmp_path, device, recipe):
     replica = Replica(device=torch.device(device))

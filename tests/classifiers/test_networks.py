@@ -7,7 +7,7 @@ from unittest import mock
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
 from torch import nn
@@ -19,6 +19,7 @@ from prisim.classifiers.sdt import Sdt
 from prisim.data.sequences import Sequences
 
 
+@example(40, [4, 3], 1000, 1)
 @given(
     st.sampled_from([1, 5, 16, 35]),
     st.lists(st.sampled_from([1, 3, 4, 9, 32]), min_size=1, max_size=3),

@@ -2,6 +2,7 @@ from copy import deepcopy
 
 import pytest
 import torch
+from scipy.fft import dct
 
 from prisim.classifiers.cnn.network import Cnn
 from prisim.classifiers.optimiser import Optimiser, orthogonalised
@@ -18,7 +19,7 @@ def test_orthogonalising_keeps_the_singular_vectors_and_evens_the_values(shape):
 
 
 def test_each_layer_steps_by_its_own_rule():
-    network = Cnn(length=32, optimiser="muon", learning_rate=0.01, hidden_rate=0.1, dropout=0)
+    network = Cnn(length=32, muon_rate=0.03, learning_rate=0.01, hidden_rate=0.1, dropout=0)
     torch.manual_seed(0)
     module = network.build(7)
     before = deepcopy(module.state_dict())
@@ -29,11 +30,16 @@ def test_each_layer_steps_by_its_own_rule():
     # Adam's first step is the rate times the gradient's sign.
     assert moved["dense.3.weight"].abs().max() == pytest.approx(0.01, rel=1e-3)
     assert moved["dense.1.weight"].abs().max() == pytest.approx(0.001, rel=1e-3)
-    expected = 0.01 * orthogonalised(gradient)
+    expected = 0.03 * orthogonalised(gradient)
     torch.testing.assert_close(moved["convolutions.2.weight"].flatten(1), expected)
 
 
-def test_a_pooled_start_ignores_where_a_feature_lies():
-    dense = Cnn(length=50, pooled_start=True).build(7).dense.eval()
-    maps = torch.rand(3, 50, 4)
-    torch.testing.assert_close(dense(maps.flatten(1)), dense(maps.roll(7, 1).flatten(1)))
+def test_smooth_weights_and_their_gradients_have_only_slow_cosines():
+    module = Cnn(length=50, smooth_waves=5, difference_start=True).build(7)
+    module(torch.rand(3, 50)).square().sum().backward()
+    weights = module.dense[1].weight
+    for values in (weights.detach(), weights.grad):
+        sizes = abs(dct(values.view(256, 50, 4).numpy(), axis=1)).max(axis=(0, 2))
+        assert sizes[5:].max() < 1e-4 * sizes[:5].min()
+    sums = module.convolutions[0].weight.sum(3).flatten()
+    assert sums[::2].abs().max() < 1e-6 < sums[1::2].abs().min()

@@ -31,8 +31,10 @@ class Cnn(Network):
     """Neurons of the hidden dense layer."""
     length: int = Field(default=1000, ge=16, le=10_000)
     """Intervals that the network sees. A shorter sequence is repeated to fill them."""
-    pooled_start: bool = False
-    """Start each hidden neuron with one weight per channel, as if it averaged over positions."""
+    smooth_waves: int | None = Field(default=None, ge=1, le=1000)
+    """The hidden layer's first weights, and its gradients, are sums of so many slow cosines."""
+    difference_start: bool = False
+    """Half of the first convolution's filters start with weights that sum to 0."""
     hidden_rate: float = Field(default=1, gt=0, le=1)
     """The hidden layer's share of the learning rate. With so many inputs, it needs small steps."""
 
@@ -58,8 +60,11 @@ class _Module(nn.Module):
             self.convolutions.append(_BatchNormReLU(outputs))
         self.convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         hidden = nn.Linear(spec.length * spec.filters[-1], spec.hidden)
-        if spec.pooled_start:
-            _start_pooled(hidden, spec.length)
+        if spec.smooth_waves:
+            _keep_smooth(hidden, spec.length, min(spec.smooth_waves, spec.length))
+        if spec.difference_start:
+            filters = next(self.convolutions.parameters()).detach()[::2]
+            filters -= filters.mean(3, keepdim=True)
         self.dense = nn.Sequential(
             _Dropout(spec.dropout),
             hidden,
@@ -76,12 +81,21 @@ class _Module(nn.Module):
         return self.dense(maps.flatten(1))
 
 
-@torch.no_grad()
-def _start_pooled(hidden: nn.Linear, length: int) -> None:
-    """Patterns have no fixed phase, so random weights send each position a different gradient."""
-    weights = hidden.weight.view(hidden.out_features, length, -1)
-    weights[:] = torch.randn_like(weights[:, :1]) * 3 / length
-    hidden.bias[:] = -RELU_MEAN * hidden.weight.sum(1)
+def _keep_smooth(hidden: nn.Linear, length: int, count: int) -> None:
+    """Patterns have no fixed phase, so what differs between neighbouring positions is noise."""
+    numbers = torch.arange(count)[:, None]
+    waves = torch.cos(torch.pi * numbers * (torch.arange(length) + 0.5) / length)
+    weights = hidden.weight.detach().view(hidden.out_features, length, -1)
+    sizes = torch.randn(len(weights), count, weights.shape[2]) * 3 / length / (1 + numbers / 10)
+    weights[:] = waves.T @ sizes
+    hidden.bias.detach()[:] = -RELU_MEAN * weights.sum((1, 2))
+    basis, shape = waves / waves.norm(dim=1, keepdim=True), weights.shape
+
+    def smoothed(gradient: torch.Tensor) -> torch.Tensor:
+        own = basis.to(gradient.device)
+        return (own.T @ (own @ gradient.reshape(shape))).reshape(gradient.shape)
+
+    hidden.weight.register_hook(smoothed)
 
 
 class _BatchNormReLU(nn.BatchNorm2d):
