@@ -149,10 +149,10 @@ CASES = [
     ("`enroll`", partial(on_recordings, "enroll"), "files", 1, 30, READING),
     ("`identify`", partial(on_recordings, "identify"), "files", 1, 30, READING),
     ("`simulate`", simulate, "sequences", 700, 70_000, WRITING),
-    ("`submit`, a simulation", submit, "sequences", 700, 70_000, WRITING),
-    ("`train`", partial(on_ray, TRAIN), "sequences", 700, 14_000, STARTING),
-    ("`sweep`, two trials", partial(on_ray, SWEEP), "sequences", 700, 14_000, STARTING),
-    ("`evaluate`", partial(on_ray, "evaluate --model prinet"), "sequences", 700, 14_000, STARTING),
+    ("`submit`, a simulation", submit, "sequences", 21_000, 21_000, WRITING),
+    ("`train`", partial(on_ray, TRAIN), "sequences", 7000, 7000, STARTING),
+    ("`sweep`, two trials", partial(on_ray, SWEEP), "sequences", 3500, 3500, STARTING),
+    ("`evaluate`", partial(on_ray, "evaluate --model prinet"), "sequences", 3500, 3500, STARTING),
     ("`demo`, a `run`", demo, "", 0, None, STARTING),
     *(
         (f"`{command.split()[0]}`", partial(looking_back, command), "", 0, None, "Importing Polars")

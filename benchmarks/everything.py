@@ -36,16 +36,16 @@ def measure(case, sizes, scratch, is_function):
 
 
 def row(name, case, unit, small, usual, peer, *, scratch, is_function):
-    sizes = [small, usual, 10 * usual] if usual else [small]
+    sizes = sorted({small, usual, 10 * usual}) if usual else [small]
     # A process of its own, so that no case inherits another's memory.
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         ours, theirs = pool.submit(measure, case, sizes, scratch, is_function).result()
-    shown = ours[::2]
+    shown, ends = ([each[0], each[-1]][: len(each)] for each in (ours, sizes))
     cells = [
         name if is_function else f"`prisim {name[1:]}",
-        f"{' / '.join(f'{size:,}' for size in sizes[::2])} {unit}" * bool(unit),
+        f"{' / '.join(f'{size:,}' for size in ends)} {unit}" * bool(unit),
         " / ".join(f"{cost.seconds:.3g}" for cost in shown),
-        f"{ours[2].seconds / ours[1].seconds:.1f}×" if usual else "",
+        f"{ours[-1].seconds / ours[-2].seconds:.1f}×" if usual else "",
         " / ".join(f"{cost.peak_bytes / 1e9:.2f}" for cost in shown),
         peer,
         " / ".join(

@@ -47,7 +47,7 @@ def estimates(options):
     columns = []
     for scenario in ("paper", in_band(PAPER_BANDS[-1]), "field"):
         rows = prisim.simulate(scenario, per_class=options.fitted, seed=options.seed, split="test")
-        found = prisim.estimate(rows["pri_us"].to_numpy(), options.model).to_arrow()
+        found = prisim.estimate(rows["pri_us"].to_numpy(), options.model)
         errors = estimate_errors(found, rows).with_columns(modulation=pl.Series(rows["modulation"]))
         columns.append(score_estimates(errors))
     print(

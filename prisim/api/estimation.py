@@ -25,7 +25,7 @@ def estimate(sequences: Any, model: ModelPath = None) -> pl.DataFrame:
 def fit(sequences: Any, model: ModelPath = None) -> tuple[pl.DataFrame, Sequences]:
     """What `estimate` returns, and the sequences that it judged: checked, and without pauses."""
     answers, rows = classify_rows(sequences, model)
-    return answers.hstack(pl.DataFrame(parameters(rows, answers["modulation"].to_list()))), rows
+    return answers.hstack(parameters(rows, answers["modulation"].to_list())), rows
 
 
 def describe(row: Mapping[str, Any]) -> str:

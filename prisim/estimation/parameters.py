@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
+import polars as pl
 
 from prisim.data.sequences import Sequences
 from prisim.estimation.constant import fit_constant
@@ -31,20 +31,20 @@ FITTERS: dict[str, Callable[[np.ndarray], Fit | None]] = {
     "DS": fit_dwells,
     "WOB": partial(fit_sweep, shape=SINE),
 }
-SCHEMA = pa.schema(
+SCHEMA = pl.Schema(
     {
-        "mean_pri_us": pa.float64(),
-        "min_pri_us": pa.float64(),
-        "max_pri_us": pa.float64(),
-        "levels_us": pa.list_(pa.float64()),
-        "dwell_pulses": pa.list_(pa.int32()),
-        "period_pulses": pa.float64(),
-        "amplitude": pa.float64(),
-        "jitter": pa.float64(),
-        "uniform_jitter": pa.bool_(),
-        "random_order": pa.bool_(),
-        "missing_rate": pa.float64(),
-        "spurious_rate": pa.float64(),
+        "mean_pri_us": pl.Float64,
+        "min_pri_us": pl.Float64,
+        "max_pri_us": pl.Float64,
+        "levels_us": pl.List(pl.Float64),
+        "dwell_pulses": pl.List(pl.Int32),
+        "period_pulses": pl.Float64,
+        "amplitude": pl.Float64,
+        "jitter": pl.Float64,
+        "uniform_jitter": pl.Boolean,
+        "random_order": pl.Boolean,
+        "missing_rate": pl.Float64,
+        "spurious_rate": pl.Float64,
     }
 )
 
@@ -62,17 +62,17 @@ def fit_pattern(pri_us: np.ndarray, modulation: str) -> Fit:
     return Fit({name: values[name] for name in ("mean_pri_us", "missing_rate", "spurious_rate")})
 
 
-def parameters(sequences: Sequences, modulations: Sequence[str]) -> pa.Table:
+def parameters(sequences: Sequences, modulations: Sequence[str]) -> pl.DataFrame:
     """One row for each sequence, with null for what its modulation does not have."""
     pri_us, offsets = sequences
 
-    def batch(first: int) -> pa.Table:
+    def batch(first: int) -> pl.DataFrame:
         rows: list[dict[str, Any]] = [
             fit_pattern(pri_us[offsets[row] : offsets[row + 1]], modulations[row]).values
             for row in range(first, min(first + BATCH, len(modulations)))
         ]
-        return pa.Table.from_pylist(rows, SCHEMA)
+        return pl.DataFrame(rows, SCHEMA)
 
-    with ThreadPoolExecutor(min(pa.cpu_count(), MAX_THREADS)) as pool:
+    with ThreadPoolExecutor(min(pl.thread_pool_size(), MAX_THREADS)) as pool:
         batches = list(pool.map(batch, range(0, len(modulations), BATCH)))
-    return pa.concat_tables([SCHEMA.empty_table(), *batches]).combine_chunks()
+    return pl.concat([SCHEMA.to_frame(), *batches], rechunk=True)

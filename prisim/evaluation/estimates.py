@@ -110,9 +110,9 @@ _ERRORS: dict[str, Callable[[Row, Row], float | None]] = {
 }
 
 
-def estimate_errors(found: pa.Table, truth: pa.Table) -> pl.DataFrame:
+def estimate_errors(found: pl.DataFrame, truth: pa.Table) -> pl.DataFrame:
     """Row by row: null where there is nothing to find, and infinite where nothing was found."""
-    pairs = list(zip(found.to_pylist(), truth.select(TRUTH_COLUMNS).to_pylist(), strict=True))
+    pairs = list(zip(found.to_dicts(), truth.select(TRUTH_COLUMNS).to_pylist(), strict=True))
     columns = {}
     for column, error in _ERRORS.items():
         own = {name for each in TARGETS if each.column == column for name in each.modulations}

@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import numpy as np
+import polars as pl
 from matplotlib.figure import Figure
 
 from prisim.clustering.groups import OUTLIER
@@ -21,8 +22,8 @@ PANELS_ACROSS = 3
 
 def write_clustering_report(run: Run) -> None:
     metrics, figures = run.metrics.read_json(), (run.folder / FIGURES).read_json()
-    sample = parquet.decode((run.folder / SAMPLE).read())
-    *values, rows, clusters = (column.to_numpy() for column in sample.columns)
+    sample = pl.DataFrame(parquet.decode((run.folder / SAMPLE).read()))
+    *values, rows, clusters = (column.to_numpy() for column in sample)
     names = metrics["columns"][: len(values)]
     if len(values) == 1:
         values, names = [rows, *values], ["Row", *names]

@@ -43,7 +43,7 @@ PATTERNS = [
 
 
 def estimated(pri_us, modulation):
-    return parameters(Sequences.of([pri_us]), [modulation]).to_pylist()[0]
+    return parameters(Sequences.of([pri_us]), [modulation]).row(0, named=True)
 
 
 @pytest.mark.parametrize(("missing", "spurious"), [(0, 0), (0.2, 0.1)])
@@ -86,7 +86,7 @@ def test_unknown_has_no_parameters():
 
 def test_the_papers_scenario_is_estimated_with_the_predicted_class():
     truth = prisim.simulate("paper", per_class=100, seed=32, split="test")
-    errors = estimate_errors(prisim.estimate(truth["pri_us"].to_numpy()).to_arrow(), truth)
+    errors = estimate_errors(prisim.estimate(truth["pri_us"].to_numpy()), truth)
     scores = score_estimates(errors.with_columns(modulation=pl.Series(truth["modulation"])))
     asked = [row for row in scores if row["parameter"] == "mean PRI" or row["modulations"] == "STG"]
     assert len(asked) == 8
@@ -102,7 +102,7 @@ def test_levels_are_compared_up_to_rotation_and_no_answer_is_wrong():
 
     def error(found):
         column = pl.Series([found], dtype=pl.List(pl.Float64))
-        rows = pl.DataFrame(truth).with_columns(levels_us=column).to_arrow()
+        rows = pl.DataFrame(truth).with_columns(levels_us=column)
         return estimate_errors(rows, truth)["levels_error_us"][0]
 
     assert error([level + 1 for level in levels[1:] + levels[:1]]) == pytest.approx(1, abs=1e-3)
