@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from prisim.api.sorting import count_emitters
 from prisim.data.cells import listed
 from prisim.data.pulse_files import FINER_TIMES, too_coarse
 from prisim.data.pulse_layout import PulseLayout
@@ -128,4 +129,9 @@ def _measure(origin: Origin, pulses: pl.DataFrame, time_step_us: float) -> Read:
         signature = signature_of(toa_us, rf_mhz, pw_us, time_step_us)
     except InputError as error:
         raise InputError(f"{origin}: {error}") from None
+    if not labels and (count := count_emitters(pulses)) > 1:
+        raise InputError(
+            f"{origin} holds {count} emitters. Separate them with `prisim analyze`. If they are "
+            "one radar's modes, give them all one label, in a column `emitter`."
+        )
     return Read(origin, labels[0] if labels else None, signature)

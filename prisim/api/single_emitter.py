@@ -5,15 +5,13 @@ import logging
 import numpy as np
 import polars as pl
 
-from prisim.api.sorting import sort_pulses, sorted_by
+from prisim.api.sorting import count_emitters, sorted_by
 from prisim.data.cells import quoted
 from prisim.data.pulse_columns import open_pulses
 from prisim.data.pulse_files import in_time_order, measures, read_sequences, sequences_of
 from prisim.data.pulse_layout import PulseLayout
 from prisim.data.pulse_rows import read_rows
 from prisim.errors import InputError
-
-LEAST_SHARE = 0.05  # a fainter emitter passes for spurious pulses
 
 logger = logging.getLogger("prisim")
 
@@ -35,12 +33,10 @@ def read_single_emitter(path: str, layout: PulseLayout) -> dict[str, np.ndarray]
     for (name, pri_us), start, end in zip(sequences.items(), starts, rows.ends, strict=False):
         # A file of intervals has no row for its first pulse.
         toa_us = np.append(0, np.cumsum(pri_us))[: end - start]
-        labels = sort_pulses(pulses[start:end].with_columns(toa_us=toa_us))
-        count = np.count_nonzero(np.bincount(labels + 1)[1:] >= LEAST_SHARE * len(labels))
-        if count > 1:
+        if (count := count_emitters(pulses[start:end].with_columns(toa_us=toa_us))) > 1:
             which = f", recording {quoted(name)}," if len(sequences) > 1 else ""
             raise InputError(
-                f"{rows.table.location}{which} holds {labels.max() + 1} emitters. Use `prisim "
+                f"{rows.table.location}{which} holds {count} emitters. Use `prisim "
                 "analyze` to separate them. If they are one radar's modes, give --one-emitter."
             )
     return sequences

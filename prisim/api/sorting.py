@@ -13,6 +13,7 @@ from prisim.errors import InputError
 TIME = "toa_us"
 # Each measurement's column with its unit, and without.
 MEASUREMENTS = {"rf": ("rf_mhz", "rf"), "pw": ("pw_us", "pw"), "aoa": ("aoa_deg", "aoa")}
+FAINT_SHARE = 0.05
 LARGEST = 1e100  # leaves room for squares and products
 
 
@@ -40,6 +41,12 @@ def sort_pulses(pulses: Any) -> np.ndarray:
     in_order = {kind: values[order] for kind, values in columns.items()}
     labels[order] = emitter_labels(in_order, toa_us[order], len(frame))
     return labels
+
+
+def count_emitters(pulses: pl.DataFrame) -> int:
+    """Without faint ones, which pass for the spurious pulses of the others."""
+    labels = sort_pulses(pulses)
+    return int(np.count_nonzero(np.bincount(labels + 1)[1:] >= FAINT_SHARE * len(labels)))
 
 
 def sorted_by(pulses: pl.DataFrame) -> dict[str, str]:

@@ -12,6 +12,7 @@ from prisim.data.storage import Location
 from prisim.errors import InputError
 from prisim.simulation.recipe import Recipe
 from prisim.simulation.shards import write_datasets
+from tests.handmade import three_radars
 
 SCENARIO = {"name": "fleet", "copies": 3, "recordings": 6, "perturbation_us": 0.04}
 
@@ -172,3 +173,9 @@ def test_two_writers_lose_nothing(tmp_path):
         assert writer.returncode == 0, errors
     rows = list_emitters(tmp_path / "new")
     assert {row["name"]: row["recordings"] for row in rows} == {"a": 15, "b": 15, "both": 15}
+
+
+def test_interleaved_emitters_are_not_enrolled_as_one(tmp_path):
+    with pytest.raises(ValueError, match="holds 3 emitters"):
+        prisim.enroll(three_radars().pulses().drop("emitter"), "mix", tmp_path / "library")
+    assert not (tmp_path / "library").exists()
