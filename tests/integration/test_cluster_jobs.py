@@ -93,7 +93,7 @@ def test_simulation_survives_an_actor_a_node_and_the_driver(nodes, submit, tmp_p
 
 
 def test_two_worker_training_survives_a_worker_and_then_a_node(nodes, submit):
-    cnn = {"name": "cnn", "length": 128, "epochs": 12, "learning_rate": 0.005, "batch_size": 64}
+    cnn = {"name": "cnn", "length": 128, "epochs": 30, "learning_rate": 0.005, "batch_size": 64}
     job = submit({"kind": "experiment", "data": DATA, "classifiers": [cnn, "sdt"]}, "training")
     folder = job.out / "models/cnn"
     wait_until(lambda: epochs_so_far(folder), "an epoch")
@@ -111,7 +111,7 @@ def test_two_worker_training_survives_a_worker_and_then_a_node(nodes, submit):
         nodes.add_second()
     card = read_card(folder)
     assert list(card.history[: len(finished)]) == finished
-    assert (len(card.history), card.hardware[:3]) == (12, "1 ×")
+    assert (len(card.history), card.hardware[:3]) == (30, "1 ×")
     assert Run.open(job.out).metrics.read_json()["classifiers"]["cnn"]["test"]["accuracy"] > 0.3
 
 
