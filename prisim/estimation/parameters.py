@@ -33,18 +33,18 @@ FITTERS: dict[str, Callable[[np.ndarray], Fit | None]] = {
 }
 SCHEMA = pl.Schema(
     {
-        "mean_pri_us": pl.Float64,
-        "min_pri_us": pl.Float64,
-        "max_pri_us": pl.Float64,
+        "mean_pri_us": pl.Float64(),
+        "min_pri_us": pl.Float64(),
+        "max_pri_us": pl.Float64(),
         "levels_us": pl.List(pl.Float64),
         "dwell_pulses": pl.List(pl.Int32),
-        "period_pulses": pl.Float64,
-        "amplitude": pl.Float64,
-        "jitter": pl.Float64,
-        "uniform_jitter": pl.Boolean,
-        "random_order": pl.Boolean,
-        "missing_rate": pl.Float64,
-        "spurious_rate": pl.Float64,
+        "period_pulses": pl.Float64(),
+        "amplitude": pl.Float64(),
+        "jitter": pl.Float64(),
+        "uniform_jitter": pl.Boolean(),
+        "random_order": pl.Boolean(),
+        "missing_rate": pl.Float64(),
+        "spurious_rate": pl.Float64(),
     }
 )
 
