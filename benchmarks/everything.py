@@ -15,7 +15,7 @@ from benchmarks import commands, functions
 from benchmarks.measuring import best_of, call_cost
 
 HEADER = """\
-| What | Small / ten times the usual size | Seconds | Growth | Peak GB | Against | Speed ratio |
+| What | Small / large | Seconds | Growth | Peak GB | Against | Speed ratio |
 |---|---|---|---|---|---|---|"""
 
 
