@@ -8,9 +8,9 @@ import polars as pl
 import prisim
 from benchmarks import untuned
 from benchmarks.numpy_simulator import simulate_one
-from prisim.data.storage import Location
 from prisim.simulation.recipe import Recipe
 from prisim.simulation.shards import write_datasets
+from prisim.storage.location import Location
 
 
 def simulate_on_one_core(count, folder):

@@ -22,8 +22,8 @@ import numpy as np
 import psutil
 
 from benchmarks.linkage_data import KINDS, make_points
+from prisim.clustering.engine.solving import solve, warm_up
 from prisim.clustering.linkage import METHODS, linkage
-from prisim.clustering.solving import solve, warm_up
 
 # Method: (points, ParChain's name for it, its faster cache size, the speed-up aimed at).
 PARCHAIN_CASES = {

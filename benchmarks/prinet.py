@@ -5,10 +5,10 @@ import argparse
 import polars as pl
 
 import prisim
+from prisim.evaluation.classifier_scores import score_estimates
 from prisim.evaluation.estimates import estimate_errors
-from prisim.evaluation.metrics import score_estimates
 from prisim.evaluation.statistics import accuracy, calibration_error
-from prisim.workflows.data_plan import PAPER_BANDS
+from prisim.workflows.classifying.data_plan import PAPER_BANDS
 
 
 def in_band(band):

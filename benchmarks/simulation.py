@@ -11,9 +11,9 @@ import psutil
 
 import prisim
 from benchmarks.numpy_simulator import simulate_one
-from prisim.data.storage import Location
 from prisim.distributed.connect import connected
 from prisim.simulation.recipe import Recipe
+from prisim.storage.location import Location
 
 
 def rate(work, sequences):
@@ -40,7 +40,7 @@ def peak_memory(workers, until, peaks):
 
 def to_parquet(per_class, workers, parent):
     """Seconds from before the actors start until the manifest is written, and peak bytes."""
-    from prisim.distributed.resources import Placement
+    from prisim.distributed.placement import Placement
     from prisim.distributed.simulate import simulate_on_ray
 
     done, peaks = threading.Event(), []

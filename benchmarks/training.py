@@ -13,16 +13,16 @@ from torch import nn
 
 import prisim
 from prisim.classifiers.cnn.network import Cnn
-from prisim.classifiers.examples import Examples
 from prisim.classifiers.model import read_card
-from prisim.classifiers.replica import Replica
-from prisim.classifiers.training import TrainingTask
-from prisim.data.sequences import Sequences
-from prisim.data.storage import Location
 from prisim.distributed.connect import connected
+from prisim.pulses.sequences import Sequences
 from prisim.runs.resources import Resources
 from prisim.simulation.recipe import Recipe
 from prisim.simulation.shards import write_datasets
+from prisim.storage.location import Location
+from prisim.training.examples import Examples
+from prisim.training.replica import Replica
+from prisim.training.task import TrainingTask
 
 BATCH = 128
 EPOCHS = 4

@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from prisim.api.identification import enroll, identify
     from prisim.api.pulses import read_pulses
     from prisim.api.sorting import sort_pulses
-    from prisim.api.torch_dataset import ShardDataset
-    from prisim.clustering.cut import cut
+    from prisim.clustering.cuts.cut import cut
     from prisim.clustering.linkage import linkage
+    from prisim.training.shard_dataset import ShardDataset
 
 __version__ = "0.1.0"
 __all__ = [
@@ -31,9 +31,9 @@ __all__ = [
 
 # Loaded on first use, so that `import prisim` costs nothing.
 _MODULES = {
-    "ShardDataset": "prisim.api.torch_dataset",
+    "ShardDataset": "prisim.training.shard_dataset",
     "classify": "prisim.api.classification",
-    "cut": "prisim.clustering.cut",
+    "cut": "prisim.clustering.cuts.cut",
     "enroll": "prisim.api.identification",
     "identify": "prisim.api.identification",
     "estimate": "prisim.api.estimation",

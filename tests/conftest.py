@@ -35,9 +35,9 @@ def sets(tmp_path_factory):
     """A small training and validation set of `paper`, with short sequences."""
     import torch
 
-    from prisim.data.storage import Location
     from prisim.simulation.recipe import Recipe
     from prisim.simulation.shards import write_datasets
+    from prisim.storage.location import Location
 
     # Threads gain nothing on models this small, and spin when the machine is busy.
     torch.set_num_threads(1)
@@ -53,9 +53,9 @@ def sets(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def small_model(sets, tmp_path_factory):
-    from prisim.classifiers.sdt import Sdt
-    from prisim.classifiers.training import TrainingTask, train
-    from prisim.data.storage import Location
+    from prisim.classifiers.baselines.sdt import Sdt
+    from prisim.storage.location import Location
+    from prisim.training.task import TrainingTask, train
 
     folder = tmp_path_factory.mktemp("model")
     train(TrainingTask(Sdt(), *sets, Location.of(folder)))

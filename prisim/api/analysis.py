@@ -7,11 +7,11 @@ import polars as pl
 
 from prisim.api.classification import ModelPath
 from prisim.api.estimation import fit
-from prisim.api.models import open_model
 from prisim.api.sorting import sort_pulses
-from prisim.data.pulse_files import PulseFile, too_coarse
 from prisim.emitters.sorting.labels import rows_by_label
-from prisim.emitters.sorting.summary import measured
+from prisim.emitters.sorting.measurements import measured
+from prisim.pulses.reader import PulseFile, too_coarse
+from prisim.runs.model_lookup import open_model
 
 
 class Analysis(NamedTuple):

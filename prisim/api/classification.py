@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from prisim.api.intervals import checked
-from prisim.api.models import open_model
-from prisim.api.roughening import relies_on_noise, with_noise
 from prisim.classifiers.model import Model
-from prisim.data.sequences import Sequences
+from prisim.classifiers.roughening import relies_on_noise, with_noise
 from prisim.estimation.interleaving import interleaved
+from prisim.pulses.intervals import checked
+from prisim.pulses.sequences import Sequences
+from prisim.runs.model_lookup import open_model
 
 INTERVALS_AT_ONCE = 2**21
 SLOW = ("DS", "SLU", "SLD", "WOB")  # what can look constant for a whole window

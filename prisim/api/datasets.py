@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from prisim.data.dataset import Dataset
-from prisim.data.storage import Location
 from prisim.errors import InputError
 from prisim.memory import free_memory
+from prisim.storage.dataset import Dataset
+from prisim.storage.location import Location
 
 if TYPE_CHECKING:
     import polars as pl

@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 
 from prisim.api.classification import ModelPath, classify_rows
-from prisim.data.sequences import Sequences
 from prisim.estimation.parameters import parameters
+from prisim.pulses.sequences import Sequences
 
 LISTED = 10  # levels in a description
 

@@ -9,11 +9,17 @@ from typing import Any
 import numpy as np
 
 from prisim.api.signatures import Sources, read_signatures, several_emitters
-from prisim.data.storage import Location
-from prisim.emitters.library import UNKNOWN, Enrolled, Enrolment, Library, checked_name
-from prisim.emitters.matching import THRESHOLD, KnownEmitters, Match, modes_of
-from prisim.emitters.signature import Signature
+from prisim.emitters.identification.library import (
+    UNKNOWN,
+    Enrolled,
+    Enrolment,
+    Library,
+    checked_name,
+)
+from prisim.emitters.identification.matching import THRESHOLD, KnownEmitters, Match, modes_of
+from prisim.emitters.identification.signature import Signature
 from prisim.errors import InputError
+from prisim.storage.location import Location
 
 # With fewer, copies of one type are often taken for each other.
 ADVISED_RECORDINGS = 5

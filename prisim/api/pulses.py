@@ -5,11 +5,11 @@ from dataclasses import fields
 
 import polars as pl
 
-from prisim.data.pulse_columns import open_pulses
-from prisim.data.pulse_files import one_recording
-from prisim.data.pulse_layout import NO_COLUMN, PulseLayout
-from prisim.data.pulse_rows import read_rows
 from prisim.errors import unknown_name
+from prisim.pulses.columns import open_pulses
+from prisim.pulses.layout import NO_COLUMN, PulseLayout
+from prisim.pulses.reader import one_recording
+from prisim.pulses.rows import read_rows
 
 
 def read_pulses(

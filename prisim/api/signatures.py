@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 
 from prisim.api.sorting import count_emitters
-from prisim.data.cells import listed
-from prisim.data.pulse_files import FINER_TIMES, too_coarse
-from prisim.data.pulse_layout import PulseLayout
-from prisim.data.pulse_recordings import read_recordings
-from prisim.data.pulse_rows import NO_LABEL
-from prisim.emitters.signature import Signature, signature_of
+from prisim.emitters.identification.signature import Signature, signature_of
 from prisim.errors import InputError
+from prisim.pulses.layout import PulseLayout
+from prisim.pulses.reader import FINER_TIMES, too_coarse
+from prisim.pulses.recording import read_recordings
+from prisim.pulses.rows import NO_LABEL
+from prisim.tables.cells import listed
 
 LABEL = "emitter"
 RECORDING = "recording_id"

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from prisim.api.sorting import count_emitters, sorted_by
-from prisim.data.cells import quoted
-from prisim.data.pulse_columns import open_pulses
-from prisim.data.pulse_files import in_time_order, measures, read_sequences, sequences_of
-from prisim.data.pulse_layout import PulseLayout
-from prisim.data.pulse_rows import read_rows
 from prisim.errors import InputError
+from prisim.pulses.columns import open_pulses
+from prisim.pulses.layout import PulseLayout
+from prisim.pulses.reader import in_time_order, measures, read_sequences, sequences_of
+from prisim.pulses.rows import read_rows
+from prisim.tables.cells import quoted
 
 logger = logging.getLogger("prisim")
 
@@ -36,7 +36,7 @@ def read_single_emitter(path: str, layout: PulseLayout) -> dict[str, np.ndarray]
         if (count := count_emitters(pulses[start:end].with_columns(toa_us=toa_us))) > 1:
             which = f", recording {quoted(name)}," if len(sequences) > 1 else ""
             raise InputError(
-                f"{rows.table.location}{which} holds {count} emitters. Use `prisim "
+                f"{rows.table.source}{which} holds {count} emitters. Use `prisim "
                 "analyze` to separate them. If they are one radar's modes, give --one-emitter."
             )
     return sequences

@@ -4,12 +4,12 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, SerializeAsAny
 
+from prisim.classifiers.baselines.ifnn import Ifnn
+from prisim.classifiers.baselines.sdt import Sdt
+from prisim.classifiers.baselines.tnn import Tnn
 from prisim.classifiers.cnn.network import Cnn
-from prisim.classifiers.ifnn import Ifnn
 from prisim.classifiers.interface import Classifier
 from prisim.classifiers.prinet.network import Prinet
-from prisim.classifiers.sdt import Sdt
-from prisim.classifiers.tnn import Tnn
 from prisim.classifiers.user_code import user_classifier_type
 from prisim.errors import unknown_name
 from prisim.plugins import is_import_path

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from prisim.data.sequences import Sequences
 from prisim.errors import InputError
 from prisim.evaluation.classes import Classes
+from prisim.pulses.sequences import Sequences
 from prisim.spec import Spec
 
 

@@ -11,12 +11,12 @@ import torch
 from prisim.classifiers.catalogue import AnyClassifier
 from prisim.classifiers.hardware import autocast
 from prisim.classifiers.interface import Classifier, Network
-from prisim.data.formats import read_versioned, write_versioned
-from prisim.data.sequences import Sequences
-from prisim.data.storage import Location
 from prisim.errors import InputError
 from prisim.evaluation.classes import Classes
+from prisim.pulses.sequences import Sequences
 from prisim.spec import Spec
+from prisim.storage.location import Location
+from prisim.storage.versions import read_versioned, write_versioned
 
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"

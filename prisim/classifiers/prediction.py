@@ -7,11 +7,11 @@ import polars as pl
 import pyarrow as pa
 
 from prisim.classifiers.model import Model
-from prisim.data.sequences import Sequences
 from prisim.estimation.parameters import FITTERS, parameters
 from prisim.evaluation.classes import class_indices
+from prisim.evaluation.classifier_scores import scores_estimates
 from prisim.evaluation.estimates import TRUTH_COLUMNS, estimate_errors
-from prisim.evaluation.metrics import scores_estimates
+from prisim.pulses.sequences import Sequences
 
 COPIED_COLUMNS = ["sequence_id", "modulation", "missing_rate", "spurious_rate"]
 READ_COLUMNS = list(dict.fromkeys([*COPIED_COLUMNS, "pri_us", *TRUTH_COLUMNS]))

@@ -10,9 +10,9 @@ from torch import nn
 
 from prisim.classifiers.interface import Classifier, Fitted, Network
 from prisim.classifiers.windows import scaled_to_peak
-from prisim.data.sequences import MIN_LENGTH, Sequences
 from prisim.errors import InputError
 from prisim.plugins import imported, source_digest
+from prisim.pulses.sequences import MIN_LENGTH, Sequences
 
 # Besides the user's own package, these are all that a stored estimator may be built from.
 TRUSTED_PACKAGES = ("collections", "numpy", "scipy", "sklearn")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from prisim.compiling import kernel
-from prisim.data.sequences import Sequences
+from prisim.pulses.sequences import Sequences
 
 
 @kernel

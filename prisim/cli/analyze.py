@@ -8,7 +8,7 @@ from typer import Option
 from prisim.cli.options import AsJson, ModelRun
 from prisim.cli.output import print_result
 from prisim.cli.pulse_options import PulsePath, reads_pulses
-from prisim.data.pulse_layout import PulseLayout
+from prisim.pulses.layout import PulseLayout
 
 # Of each emitter, on a terminal. The files and --json hold the rest.
 SHOWN = ("rf_mhz", "rf", "pw_us", "pw", "aoa_deg", "modulation", "confidence")
@@ -26,7 +26,7 @@ def analyze(
     layout: PulseLayout,
 ) -> None:
     """Sort a file's pulses by emitter, then classify and measure each one's modulation."""
-    from prisim.workflows.analysis import AnalysisJob
+    from prisim.workflows.emitters.analysis import AnalysisJob
 
     name = PurePath(file).stem[:60] or "analysis"
     fields = {"name": name, "data": file, "layout": layout, "model": model}

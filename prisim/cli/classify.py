@@ -9,8 +9,8 @@ from typer import Option
 from prisim.cli.options import AsJson, ModelRun
 from prisim.cli.output import print_json, print_table
 from prisim.cli.pulse_options import PulsePath, reads_pulses
-from prisim.data.pulse_layout import PulseLayout
 from prisim.errors import InputError
+from prisim.pulses.layout import PulseLayout
 
 PICTURES = (".png", ".svg", ".pdf")
 
@@ -35,7 +35,7 @@ def classify(
     if plot is not None and PurePath(plot).suffix.lower() not in PICTURES:
         raise InputError(f"--plot takes a file that ends in {', '.join(PICTURES)}, not {plot}.")
     from prisim.api.single_emitter import read_single_emitter
-    from prisim.data.pulse_files import read_sequences
+    from prisim.pulses.reader import read_sequences
 
     sequences = (read_sequences if one_emitter else read_single_emitter)(file, layout)
     # Only now, so that a bad file is refused without waiting for torch.
@@ -47,8 +47,8 @@ def classify(
         for name, row in zip(sequences, estimates.iter_rows(named=True), strict=True)
     ]
     if plot is not None:
-        from prisim.data.storage import Location
         from prisim.report.pattern import write_patterns
+        from prisim.storage.location import Location
 
         write_patterns(Location.of(plot), rows, judged)
     if as_json:

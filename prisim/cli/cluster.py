@@ -42,7 +42,7 @@ def cluster(
     as_json: AsJson = False,
 ) -> None:
     """Cluster the rows of a file: tree, labels, groups and a report."""
-    from prisim.workflows.clustering import ClusteringJob
+    from prisim.workflows.clustering.clustering import ClusteringJob
 
     fields = {
         "name": PurePath(file).stem[:60] or "cluster",

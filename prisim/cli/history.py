@@ -40,6 +40,6 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Test whether two runs' classifiers differ in accuracy, and show how their specs differ."""
-    from prisim.workflows.comparison import compare_runs
+    from prisim.workflows.classifying.comparison import compare_runs
 
     print_result(compare_runs(first, second), as_json)

@@ -5,14 +5,14 @@ from typing import Any
 from prisim.cli.options import AsJson
 from prisim.cli.output import print_json, print_result, print_table
 from prisim.cli.pulse_options import PulsePath, reads_pulses
-from prisim.data.pulse_layout import PulseLayout
 from prisim.errors import InputError
+from prisim.pulses.layout import PulseLayout
 
 
 @reads_pulses
 def inspect(file: PulsePath, layout: PulseLayout, as_json: AsJson = False) -> None:
     """Show what is understood of a pulse file: its columns, units and ranges."""
-    from prisim.data.pulse_summary import summarise
+    from prisim.pulses.inspection import summarise
 
     summary = summarise(file, layout)
     (print_json if as_json else _print_summary)(summary)
@@ -21,7 +21,7 @@ def inspect(file: PulsePath, layout: PulseLayout, as_json: AsJson = False) -> No
 
 
 def _print_summary(summary: dict[str, Any]) -> None:
-    from prisim.data.cells import listed
+    from prisim.tables.cells import listed
 
     single = {
         name: listed(value) or None if isinstance(value, list) else _figure(value)

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from prisim.cli.options import AsJson
 from prisim.cli.output import print_json, print_result, print_table
 from prisim.cli.pulse_options import reads_pulses
-from prisim.data.pulse_layout import PulseLayout
+from prisim.pulses.layout import PulseLayout
 
 MATCHES_SHOWN = 5
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from prisim.data.pulse_layout import PulseLayout
+from prisim.pulses.layout import PulseLayout
 
 PulsePath = Annotated[
     str, Argument(metavar="FILE", help="Pulses as text, Parquet, HDF5, .npy, .npz or .mat.")

@@ -20,8 +20,8 @@ from prisim.cli.options import (
     Workers,
 )
 from prisim.cli.pulse_options import reads_pulses
-from prisim.data.pulse_layout import BY_NAME, PulseLayout
 from prisim.errors import InputError
+from prisim.pulses.layout import BY_NAME, PulseLayout
 
 DEFAULT_SPACE = (
     "dropout=[0.3, 0.5, 0.7]",

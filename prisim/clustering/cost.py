@@ -6,10 +6,10 @@ import time
 import numpy as np
 from numpy.typing import ArrayLike
 
+from prisim.clustering.engine.mutual.rounds import skips_rounds
+from prisim.clustering.engine.solving import solve, warm_up
+from prisim.clustering.engine.team import LocalTeam, available_cores
 from prisim.clustering.metrics import embed
-from prisim.clustering.mutual.rounds import skips_rounds
-from prisim.clustering.solving import solve, warm_up
-from prisim.clustering.team import LocalTeam, available_cores
 from prisim.errors import InputError
 from prisim.memory import total_memory
 

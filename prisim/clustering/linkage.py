@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from prisim.clustering.cost import announce_long_wait, require_room
+from prisim.clustering.engine.solving import solve
+from prisim.clustering.engine.team import LocalTeam, Team, available_cores
 from prisim.clustering.metrics import as_table, embed
-from prisim.clustering.solving import solve
-from prisim.clustering.team import LocalTeam, Team, available_cores
 from prisim.errors import unknown_name
 from prisim.progress import progress
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from prisim.data.npy import write_array
-from prisim.data.storage import Location
 from prisim.errors import InputError
+from prisim.storage.location import Location
+from prisim.storage.npy import write_array
 
 Tile = tuple[int, int]
 """Its row and column among the tiles."""

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import ray
 
 from prisim.distributed.numba_cache import compiling
-from prisim.distributed.resources import Placement
+from prisim.distributed.placement import Placement
 from prisim.errors import JobError
 from prisim.progress import progress
 

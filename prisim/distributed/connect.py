@@ -14,12 +14,12 @@ from pathlib import Path
 
 import psutil
 
-from prisim.data.storage import Location, StorageError
 from prisim.distributed.isolation import environment, isolated_environment
 from prisim.errors import InputError, JobError
 from prisim.memory import total_memory
 from prisim.plugins import code_to_ship
 from prisim.runs.places import in_submitted_job
+from prisim.storage.location import Location, StorageError
 
 MAX_TEMP_PATH = 24  # Ray's sockets go below it, and a socket's path may have 107 bytes
 MAX_OBJECT_STORE_BYTES = 8 * 2**30

@@ -6,9 +6,9 @@ import numpy as np
 import ray
 
 from prisim.clustering.tiles import Tile, Tiling, write_tile
-from prisim.data.storage import Location
 from prisim.distributed.actors import map_on_actors
-from prisim.distributed.resources import Placement
+from prisim.distributed.placement import Placement
+from prisim.storage.location import Location
 
 
 def write_tiles_on_ray(

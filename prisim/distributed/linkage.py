@@ -9,12 +9,12 @@ import numpy as np
 import ray
 from numpy.typing import ArrayLike
 
+from prisim.clustering.engine.solving import warm_up
+from prisim.clustering.engine.team import Arguments, LocalTeam, available_cores
 from prisim.clustering.linkage import prepare, solve_aloud
-from prisim.clustering.solving import warm_up
-from prisim.clustering.team import Arguments, LocalTeam, available_cores
 from prisim.distributed.actors import MAX_DEATHS
 from prisim.distributed.numba_cache import compiling
-from prisim.distributed.resources import live_machines, possible_machines, room_for
+from prisim.distributed.placement import live_machines, possible_machines, room_for
 from prisim.errors import InputError, JobError
 
 T = TypeVar("T")

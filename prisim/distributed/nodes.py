@@ -5,8 +5,8 @@ import uuid
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from prisim.data.storage import Location
 from prisim.errors import InputError
+from prisim.storage.location import Location
 
 
 @ray.remote(num_cpus=0)

@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from prisim.classifiers.model import Model
 from prisim.classifiers.prediction import READ_COLUMNS, predict_shard
-from prisim.data import parquet
-from prisim.data.dataset import Dataset
-from prisim.data.storage import Location
 from prisim.distributed.actors import map_on_actors
-from prisim.distributed.resources import Placement
+from prisim.distributed.placement import Placement
 from prisim.distributed.worker import prepare_worker
+from prisim.storage import parquet
+from prisim.storage.dataset import Dataset
+from prisim.storage.location import Location
 
 
 @dataclass

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from functools import partial
 
-from prisim.data.dataset import Dataset
-from prisim.data.storage import Location
 from prisim.distributed.actors import map_on_actors
-from prisim.distributed.resources import Placement
+from prisim.distributed.placement import Placement
 from prisim.simulation.recipe import Recipe
 from prisim.simulation.shards import PROGRESS_LABEL, write_datasets
+from prisim.storage.dataset import Dataset
+from prisim.storage.location import Location
 
 
 def simulate_on_ray(recipes: Mapping[Location, Recipe], placement: Placement) -> list[Dataset]:

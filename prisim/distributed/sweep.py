@@ -11,19 +11,19 @@ from typing import Any
 import ray
 from ray import tune
 
-from prisim.classifiers.checkpoint import epochs_so_far
-from prisim.classifiers.loop import Diverged
-from prisim.classifiers.referee import POLL_S, Referee
-from prisim.classifiers.replica import Replica
-from prisim.classifiers.search import Asha
-from prisim.classifiers.training import TrainingTask
-from prisim.data.storage import Location, StorageError
 from prisim.distributed.isolation import environment
-from prisim.distributed.resources import Placement, concurrent_trials
+from prisim.distributed.placement import Placement, concurrent_trials
 from prisim.distributed.train import in_background, train_in_worker, train_on_group
 from prisim.distributed.worker import prepare_worker
 from prisim.errors import InputError, JobError
 from prisim.progress import progress
+from prisim.storage.location import Location, StorageError
+from prisim.training.checkpoint import epochs_so_far
+from prisim.training.loop import Diverged
+from prisim.training.referee import POLL_S, Referee
+from prisim.training.replica import Replica
+from prisim.training.search import Asha
+from prisim.training.task import TrainingTask
 
 MAX_TRIAL_FAILURES = 3
 

@@ -14,17 +14,17 @@ import ray.train.torch
 from ray.train.v2._internal.exceptions import WorkerGroupStartupTimeoutError
 from ray.train.v2.api.config import FailureConfig
 
-from prisim.classifiers.checkpoint import epochs_so_far
-from prisim.classifiers.replica import Replica
-from prisim.classifiers.training import TrainingTask, train
-from prisim.data.storage import Location, StorageError
 from prisim.distributed.numba_cache import compiling
-from prisim.distributed.resources import Placement, training_placement
+from prisim.distributed.placement import Placement, training_placement
 from prisim.distributed.train_backend import Rendezvous
 from prisim.distributed.worker import prepare_worker
 from prisim.errors import InputError, JobError
 from prisim.progress import progress
 from prisim.runs.resources import Resources
+from prisim.storage.location import Location, StorageError
+from prisim.training.checkpoint import epochs_so_far
+from prisim.training.replica import Replica
+from prisim.training.task import TrainingTask, train
 
 MAX_FRUITLESS_STARTS = 3  # in a row, without one more epoch finished
 

@@ -4,7 +4,7 @@ import ray
 import torch
 
 from prisim.classifiers.hardware import keep_freed_memory
-from prisim.distributed.resources import Placement
+from prisim.distributed.placement import Placement
 from prisim.errors import InputError
 
 

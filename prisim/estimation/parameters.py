@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from prisim.data.sequences import Sequences
 from prisim.estimation.constant import fit_constant
 from prisim.estimation.curves import FALLING, RISING, SINE
 from prisim.estimation.dwells import fit_dwells
@@ -16,6 +15,7 @@ from prisim.estimation.fit import Fit
 from prisim.estimation.jitter import fit_jitter
 from prisim.estimation.stagger import fit_stagger
 from prisim.estimation.sweeps import fit_sweep
+from prisim.pulses.sequences import Sequences
 
 MIN_INTERVALS, MAX_INTERVALS = 8, 2**15
 BATCH = 64  # sequences that a thread takes at once

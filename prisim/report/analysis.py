@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from prisim.data import parquet
 from prisim.emitters.sorting.scores import SCORES
 from prisim.report.clustering import SAMPLE, scatter_plots
 from prisim.report.dendrogram import colour_of
 from prisim.report.page import plot_style, write_page
 from prisim.report.pattern import patterns
 from prisim.runs.run import Run
+from prisim.storage import parquet
 
 INTERVALS = "figures/intervals.parquet"
 SAMPLE_ROWS = 8000

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from prisim.clustering.groups import OUTLIER
-from prisim.clustering.outline import Outline
-from prisim.clustering.spec import METRIC_NAMES
-from prisim.data import parquet
+from prisim.clustering.choices import METRIC_NAMES
+from prisim.clustering.cuts.groups import OUTLIER
+from prisim.clustering.cuts.outline import Outline
 from prisim.report.dendrogram import GROUP_COLOURS, UNGROUPED, colour_of, dendrogram, merge_heights
 from prisim.report.page import plot_style, write_page
 from prisim.runs.run import Run
+from prisim.storage import parquet
 
 FIGURES = "figures/figures.json"
 SAMPLE = "figures/sample.parquet"

@@ -8,8 +8,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from prisim.clustering.groups import OUTLIER
-from prisim.clustering.outline import Outline
+from prisim.clustering.cuts.groups import OUTLIER
+from prisim.clustering.cuts.outline import Outline
 from prisim.report.page import COLOURS, plot_style
 
 GROUP_COLOURS = COLOURS[:6]

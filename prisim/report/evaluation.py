@@ -5,14 +5,14 @@ from typing import Any
 import polars as pl
 from matplotlib.figure import Figure
 
-from prisim.data import parquet
-from prisim.data.spreadsheet import as_csv
-from prisim.evaluation.metrics import band_split
+from prisim.evaluation.classifier_scores import band_split
 from prisim.report import evaluation_figures as draw
 from prisim.report import paper_figures
 from prisim.report.page import svg, write_page
-from prisim.report.tables import evaluation_tables
+from prisim.report.score_tables import evaluation_tables
 from prisim.runs.run import Run
+from prisim.storage import parquet
+from prisim.storage.spreadsheet import as_csv
 
 
 def write_evaluation_report(

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from prisim.clustering.outline import Outline
+from prisim.clustering.cuts.outline import Outline
 from prisim.report.dendrogram import UNGROUPED, dendrogram
 from prisim.report.page import COLOURS, plot_style, svg, write_page
 from prisim.runs.run import Run

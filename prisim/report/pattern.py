@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from prisim.data.sequences import Sequences
-from prisim.data.storage import Location
 from prisim.estimation.parameters import fit_pattern
+from prisim.pulses.sequences import Sequences
 from prisim.report.page import COLOURS, plot_style
+from prisim.storage.location import Location
 
 # More than so many cycles or intervals would be a blur.
 CYCLES, LEAST_SHOWN, USUALLY_SHOWN = 6, 64, 1000

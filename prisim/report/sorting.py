@@ -4,12 +4,12 @@ import polars as pl
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from prisim.data import parquet
 from prisim.emitters.sorting.scores import SCORES
 from prisim.report.analysis import sorted_pulses
 from prisim.report.clustering import SAMPLE
 from prisim.report.page import COLOURS, plot_style, write_page
 from prisim.runs.run import Run
+from prisim.storage import parquet
 
 SCENES = "scenes.parquet"
 WORST_SHOWN = 10

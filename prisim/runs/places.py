@@ -2,7 +2,7 @@
 
 import os
 
-from prisim.data.storage import Location
+from prisim.storage.location import Location
 
 
 def in_submitted_job() -> bool:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from prisim.data.formats import read_versioned, write_versioned
-from prisim.data.storage import Location, StorageError
 from prisim.errors import InputError
-from prisim.runs.lease import exclusive, is_held
 from prisim.runs.provenance import provenance
+from prisim.storage.lease import exclusive, is_held
+from prisim.storage.location import Location, StorageError
+from prisim.storage.versions import read_versioned, write_versioned
 
 RECORD = "run.json"
 

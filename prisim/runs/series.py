@@ -7,10 +7,10 @@ nights need no lock, which S3 could not give.
 from dataclasses import dataclass
 from typing import Literal
 
-from prisim.data.formats import read_versioned, write_versioned
-from prisim.data.storage import Location
 from prisim.errors import InputError
 from prisim.spec import Spec
+from prisim.storage.location import Location
+from prisim.storage.versions import read_versioned, write_versioned
 
 CHALLENGER, CHAMPION = "challenger", "champion"
 

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field, model_validator
 
+from prisim.simulation.arrivals import arrival_times
 from prisim.simulation.distribution import Distribution, Fraction, within
 from prisim.simulation.impairments import Impairments
 from prisim.simulation.patterns import joined, table_patterns
-from prisim.simulation.pulses import arrival_times
 from prisim.simulation.scenario_files import scenario_fields
 from prisim.simulation.streams import stream
 from prisim.spec import Spec

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BeforeValidator, Field, model_validator
 
+from prisim.simulation.arrivals import arrival_times
 from prisim.simulation.distribution import Distribution, Fraction, Microseconds, Share, within
 from prisim.simulation.patterns import joined
-from prisim.simulation.pulses import arrival_times
 from prisim.simulation.scenario_files import scenario_fields
-from prisim.simulation.sequences import SequenceScenario
+from prisim.simulation.sequence_scenario import SequenceScenario
 from prisim.simulation.streams import stream
 from prisim.spec import Spec
 

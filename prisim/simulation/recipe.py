@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from prisim.simulation.fleet import FleetScenario, simulate_fleet
 from prisim.simulation.mixture import MixtureScenario, simulate_scene
 from prisim.simulation.scenario_files import scenario_fields
-from prisim.simulation.sequences import SequenceScenario, simulate_shard
+from prisim.simulation.sequence_scenario import SequenceScenario, simulate_shard
 from prisim.spec import Spec
 
 MAX_SHARDS = 999_999

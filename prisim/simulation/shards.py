@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from prisim.data import dataset
-from prisim.data.dataset import Dataset, Manifest, Shard
-from prisim.data.storage import Location, StorageError
 from prisim.progress import progress
 from prisim.simulation.recipe import Recipe
+from prisim.storage import dataset
+from prisim.storage.dataset import Dataset, Manifest, Shard
+from prisim.storage.location import Location, StorageError
 
 MAX_BATCH = 8
 PROGRESS_LABEL = "Simulating batches of shards"

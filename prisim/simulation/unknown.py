@@ -6,10 +6,10 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import BeforeValidator, Field
 
+from prisim.simulation.arrivals import arrival_times
 from prisim.simulation.distribution import Distribution, Microseconds, Share, fixed, within
 from prisim.simulation.modulations import Modulation
 from prisim.simulation.patterns import joined, table_patterns
-from prisim.simulation.pulses import arrival_times
 from prisim.simulation.scenario_files import scenario_fields
 
 UNKNOWN = "unknown"
@@ -17,7 +17,7 @@ UNKNOWN = "unknown"
 
 def _plain_scenario(given: Any) -> Any:
     # Imported late: a scenario holds modulations, and this modulation holds a scenario.
-    from prisim.simulation.sequences import SequenceScenario
+    from prisim.simulation.sequence_scenario import SequenceScenario
 
     fields = scenario_fields(given)
     if isinstance(fields, dict) and (fields.get("blend") or UNKNOWN in fields["modulations"]):

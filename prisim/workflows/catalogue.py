@@ -12,15 +12,15 @@ from prisim.workflows.job import Job
 # By import path, so that a job loads only the libraries that it uses.
 KINDS = {
     "simulation": "prisim.workflows.simulation:SimulationJob",
-    "experiment": "prisim.workflows.experiment:ExperimentJob",
-    "evaluation": "prisim.workflows.evaluation:EvaluationJob",
-    "sweep": "prisim.workflows.sweep:SweepJob",
-    "nightly": "prisim.workflows.nightly:NightlyJob",
-    "clustering": "prisim.workflows.clustering:ClusteringJob",
-    "distances": "prisim.workflows.distances:DistancesJob",
-    "analysis": "prisim.workflows.analysis:AnalysisJob",
-    "sorting": "prisim.workflows.sorting:SortingJob",
-    "identification": "prisim.workflows.identification:IdentificationJob",
+    "experiment": "prisim.workflows.classifying.experiment:ExperimentJob",
+    "evaluation": "prisim.workflows.classifying.evaluation:EvaluationJob",
+    "sweep": "prisim.workflows.classifying.sweep:SweepJob",
+    "nightly": "prisim.workflows.classifying.nightly:NightlyJob",
+    "clustering": "prisim.workflows.clustering.clustering:ClusteringJob",
+    "distances": "prisim.workflows.clustering.distances:DistancesJob",
+    "analysis": "prisim.workflows.emitters.analysis:AnalysisJob",
+    "sorting": "prisim.workflows.emitters.sorting:SortingJob",
+    "identification": "prisim.workflows.emitters.identification:IdentificationJob",
 }
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from prisim.data.storage import Location
+from prisim.storage.location import Location
 from prisim.workflows.catalogue import read_job
 from prisim.workflows.job import Result
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from prisim.data.storage import Location
 from prisim.errors import InputError
 from prisim.runs.places import storage_root
 from prisim.runs.run import RECORD, Run
 from prisim.runs.series import Series
+from prisim.storage.location import Location
 from prisim.workflows.catalogue import parse_job
 from prisim.workflows.job import Result
 
@@ -22,7 +22,7 @@ def finished_run(place: str) -> Run:
 def redraw_report(place: str) -> Result:
     series = Series(Location.of(place))
     if series.nights():
-        from prisim.report.history import write_history_page
+        from prisim.report.nightly import write_history_page
 
         write_history_page(series)
         return {"report": str(series.page)}

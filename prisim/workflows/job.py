@@ -9,12 +9,12 @@ from typing import Any
 
 from pydantic import Field
 
-from prisim.data.storage import Location
 from prisim.errors import InputError
 from prisim.runs.places import output_place, storage_root
 from prisim.runs.resources import Resources
 from prisim.runs.run import Run, identity
 from prisim.spec import Spec
+from prisim.storage.location import Location
 
 Result = dict[str, Any]
 """What a job tells its caller, as JSON values. `out` is its folder; `report`, its report."""

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from prisim.data import parquet
 from prisim.runs.run import Run
+from prisim.storage import parquet
 
 SPREADSHEET_ROWS = 2**20 - 1
 

@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from prisim.data import dataset
-from prisim.data.storage import Location
 from prisim.runs.places import in_submitted_job
 from prisim.simulation.recipe import Recipe
 from prisim.simulation.shards import RAY_WORTH_SHARDS, write_datasets
+from prisim.storage import dataset
+from prisim.storage.location import Location
 from prisim.workflows.job import Job, Result
 
 
@@ -30,7 +30,7 @@ class SimulationJob(Job):
             # A folder that holds something else is refused before Ray starts.
             dataset.stored_shards(out, self.data.plain())
             with connected(address, out):
-                from prisim.distributed.resources import actor_placement
+                from prisim.distributed.placement import actor_placement
                 from prisim.distributed.simulate import simulate_on_ray
 
                 [written] = simulate_on_ray(recipes, actor_placement(self.resources))

@@ -3,7 +3,7 @@
 import logging
 import os
 
-from prisim.data.storage import Location
+from prisim.storage.location import Location
 from prisim.workflows.job import Job, Result
 
 logger = logging.getLogger("prisim")

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import prisim
-from prisim.api.models import SHIPPED
+from prisim.classifiers.baselines.tnn import Tnn
 from prisim.classifiers.model import read_card
-from prisim.classifiers.tnn import Tnn
-from prisim.classifiers.training import TrainingTask, train
-from prisim.data.storage import Location
+from prisim.runs.model_lookup import SHIPPED
+from prisim.storage.location import Location
+from prisim.training.task import TrainingTask, train
 from prisim.workflows.catalogue import read_job
 from tests.handmade import observed
 

@@ -8,10 +8,10 @@ import pytest
 
 import prisim
 from prisim.api.identification import enroll, identify, list_emitters, remove_emitter, signatures
-from prisim.data.storage import Location
 from prisim.errors import InputError
 from prisim.simulation.recipe import Recipe
 from prisim.simulation.shards import write_datasets
+from prisim.storage.location import Location
 from tests.handmade import three_radars
 
 SCENARIO = {"name": "fleet", "copies": 3, "recordings": 6, "perturbation_us": 0.04}

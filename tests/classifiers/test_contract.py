@@ -6,11 +6,11 @@ import pytest
 from prisim.classifiers.catalogue import CLASSIFIERS
 from prisim.classifiers.model import WEIGHTS, Model, copy_model
 from prisim.classifiers.prediction import predict
-from prisim.classifiers.training import TrainingTask, train
-from prisim.data.sequences import Sequences
-from prisim.data.storage import Location
 from prisim.errors import InputError
 from prisim.evaluation.classes import class_of
+from prisim.pulses.sequences import Sequences
+from prisim.storage.location import Location
+from prisim.training.task import TrainingTask, train
 
 QUICK = {"epochs": 3, "length": 256, "learning_rate": 0.005, "batch_size": 32}
 

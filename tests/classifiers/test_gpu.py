@@ -6,11 +6,11 @@ import torch
 
 from prisim.classifiers.cnn.network import Cnn
 from prisim.classifiers.model import Model, read_card
-from prisim.classifiers.replica import Replica
-from prisim.classifiers.training import TrainingTask, train
-from prisim.data.sequences import Sequences
-from prisim.data.storage import Location
+from prisim.pulses.sequences import Sequences
 from prisim.runs.resources import Resources
+from prisim.storage.location import Location
+from prisim.training.replica import Replica
+from prisim.training.task import TrainingTask, train
 
 GPUS = torch.cuda.device_count()
 NETWORK = Cnn(length=256, epochs=4, batch_size=32, learning_rate=0.005)
@@ -35,7 +35,7 @@ def test_a_gpu_trains_a_model_that_a_cpu_opens(sets, tmp_path, monkeypatch, prec
 
 @pytest.mark.parametrize("workers", [1, 2])
 def test_ray_train_uses_nccl_on_gpus(ray_session, sets, tmp_path, workers):
-    from prisim.distributed.resources import training_placement
+    from prisim.distributed.placement import training_placement
     from prisim.distributed.train import run_group
 
     if workers > GPUS:

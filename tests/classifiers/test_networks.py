@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
 from torch import nn
 
+from prisim.classifiers.baselines.mitigation import track
+from prisim.classifiers.baselines.sdt import Sdt
 from prisim.classifiers.cnn.network import Cnn
 from prisim.classifiers.cnn.stack import run_stack
-from prisim.classifiers.mitigation import track
-from prisim.classifiers.sdt import Sdt
-from prisim.data.sequences import Sequences
+from prisim.pulses.sequences import Sequences
 
 
 @example(40, [4, 3], 1000, 1)

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prisim.classifiers.prinet import intervals
+from prisim.classifiers.prinet import interval_evidence as intervals
 from prisim.classifiers.prinet.features import DETAIL, ENDS, FRAMES
 from prisim.classifiers.prinet.network import Prinet
-from prisim.data.sequences import Sequences
+from prisim.pulses.sequences import Sequences
 
 
 def features(*rows):

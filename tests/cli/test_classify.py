@@ -6,7 +6,7 @@ import pytest
 
 import prisim
 from prisim.api.single_emitter import read_single_emitter
-from prisim.data.pulse_layout import BY_NAME
+from prisim.pulses.layout import BY_NAME
 from tests.handmade import Receiver, three_radars
 
 

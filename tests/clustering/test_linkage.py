@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from prisim.clustering import edges
+from prisim.clustering.engine import edges
+from prisim.clustering.engine.mutual import distance_table
+from prisim.clustering.engine.single import spanning_tree
+from prisim.clustering.engine.solving import solve
+from prisim.clustering.engine.team import LocalTeam
 from prisim.clustering.linkage import METHODS, linkage
 from prisim.clustering.metrics import METRICS, embed
-from prisim.clustering.mutual import distance_table
-from prisim.clustering.single import spanning_tree
-from prisim.clustering.solving import solve
-from prisim.clustering.team import LocalTeam
 from tests.clustering import oracles
 
 each_method = pytest.mark.parametrize("method", METHODS)

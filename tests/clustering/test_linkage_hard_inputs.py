@@ -5,10 +5,10 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from prisim.clustering.engine.solving import solve
+from prisim.clustering.engine.team import LocalTeam
 from prisim.clustering.linkage import METHODS, linkage
 from prisim.clustering.metrics import METRICS
-from prisim.clustering.solving import solve
-from prisim.clustering.team import LocalTeam
 from prisim.errors import InputError
 from tests.clustering import oracles
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.cluster.hierarchy import linkage
 
-from prisim.clustering.groups import OUTLIER, find_groups
-from prisim.clustering.outline import MAX_JOINS, MAX_STRAY_MERGES, outline
-from prisim.clustering.spec import CutSpec
+from prisim.clustering.choices import CutSpec
+from prisim.clustering.cuts.groups import OUTLIER, find_groups
+from prisim.clustering.cuts.outline import MAX_JOINS, MAX_STRAY_MERGES, outline
 
 
 def scene(count, strays):

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.cluster.hierarchy import linkage
 
-from prisim.clustering.cut import cut
-from prisim.clustering.safe_area import automatic_cut
+from prisim.clustering.cuts.cut import cut
+from prisim.clustering.cuts.safe_area import automatic_cut
 
 METHODS = ["single", "complete", "average", "ward"]
 SIZES = [102, 340, 1000, 1020, 2720]

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from prisim.clustering.team import in_threads, interruptible
+from prisim.clustering.engine.team import in_threads, interruptible
 
 
 def test_an_interruption_stops_the_other_threads():

@@ -10,9 +10,9 @@ from unittest import mock
 
 import psutil
 
-from prisim.data.storage import Location
 from prisim.distributed.isolation import environment, isolated_environment
 from prisim.runs.run import Run
+from prisim.storage.location import Location
 from tests.integration.services import wait_until
 
 PLACEMENT_SCRIPT = """
@@ -21,8 +21,8 @@ from prisim.distributed.connect import connected
 
 with connected("local", logical_gpus=2):
     import ray
-    from prisim.data.storage import Location
-    from prisim.distributed.resources import training_placement
+    from prisim.storage.location import Location
+    from prisim.distributed.placement import training_placement
     from prisim.distributed.train import run_group
     from prisim.runs.resources import Resources
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import ray
 
+from prisim.clustering.engine.solving import solve
 from prisim.clustering.linkage import METHODS, linkage
-from prisim.clustering.solving import solve
 from prisim.distributed.linkage import linkage_on_ray, ray_team
 from prisim.errors import InputError, JobError
 from tests.clustering import oracles

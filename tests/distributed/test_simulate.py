@@ -2,17 +2,17 @@ import os
 
 import pytest
 
-from prisim.data.storage import Location
 from prisim.errors import InputError, JobError
 from prisim.runs.resources import Resources
 from prisim.simulation.recipe import Recipe
 from prisim.simulation.shards import write_datasets
+from prisim.storage.location import Location
 
 pytestmark = pytest.mark.usefixtures("ray_session")
 
 
 def test_any_number_of_workers_writes_identical_data(tmp_path):
-    from prisim.distributed.resources import Placement
+    from prisim.distributed.placement import Placement
     from prisim.distributed.simulate import simulate_on_ray
 
     recipe = Recipe(scenario="field", per_class=1300, seed=8)
@@ -26,7 +26,7 @@ def test_any_number_of_workers_writes_identical_data(tmp_path):
 
 def test_a_dead_actors_item_is_run_again_but_not_for_ever(tmp_path):
     from prisim.distributed.actors import map_on_actors
-    from prisim.distributed.resources import Placement
+    from prisim.distributed.placement import Placement
 
     def square(number):
         if number < 0 or (number == 2 and not (tmp_path / "died").exists()):
@@ -41,7 +41,7 @@ def test_a_dead_actors_item_is_run_again_but_not_for_ever(tmp_path):
 
 @pytest.mark.parametrize("field", ["workers", "train_workers", "cpus_per_worker"])
 def test_an_impossible_request_is_refused_by_name(field):
-    from prisim.distributed.resources import actor_placement, training_placement
+    from prisim.distributed.placement import actor_placement, training_placement
 
     with pytest.raises(InputError, match=f"resources.{field}"):
         actor_placement(request := Resources(**{field: 9999})), training_placement(request)

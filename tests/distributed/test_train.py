@@ -5,10 +5,10 @@ import pytest
 import torch
 
 from prisim.classifiers.cnn.network import Cnn
-from prisim.classifiers.loop import backward, train_network
-from prisim.classifiers.replica import Replica
-from prisim.classifiers.training import TrainingTask
-from prisim.data.storage import Location
+from prisim.storage.location import Location
+from prisim.training.loop import backward, train_network
+from prisim.training.replica import Replica
+from prisim.training.task import TrainingTask
 
 # An odd batch, so that the workers' shares differ.
 NETWORK = Cnn(filters=(8, 4), length=64, dropout=0, epochs=2, batch_size=33, mixed_precision=False)
@@ -28,7 +28,7 @@ def ranks(ray_session, sets, tmp_path_factory):
 
     import ray
 
-    from prisim.distributed.resources import Placement
+    from prisim.distributed.placement import Placement
     from prisim.distributed.train import run_group
 
     ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])

@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from prisim.emitters.matching import THRESHOLD, KnownEmitters
-from prisim.emitters.signature import signature_of
+from prisim.emitters.identification.matching import THRESHOLD, KnownEmitters
+from prisim.emitters.identification.signature import signature_of
 from tests.emitters.trains import FLEET_LEVELS, copy_of, train
 
 

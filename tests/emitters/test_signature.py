@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.cluster.hierarchy import linkage
 
-from prisim.clustering.safe_area import automatic_cut
-from prisim.emitters.matching import KnownEmitters
-from prisim.emitters.signature import Signature, label_intervals, signature_of
+from prisim.clustering.cuts.safe_area import automatic_cut
+from prisim.emitters.identification.matching import KnownEmitters
+from prisim.emitters.identification.signature import Signature, label_intervals, signature_of
 from prisim.errors import InputError
 from tests.emitters.trains import FLEET_LEVELS, copy_of, train
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import prisim
-from prisim.data.sequences import Sequences
 from prisim.estimation.interleaving import interleaved
+from prisim.pulses.sequences import Sequences
 from tests.handmade import observed
 
 

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import prisim
-from prisim.data.sequences import Sequences
 from prisim.estimation.parameters import FITTERS, parameters
+from prisim.evaluation.classifier_scores import score_estimates
 from prisim.evaluation.estimates import estimate_errors
-from prisim.evaluation.metrics import score_estimates
+from prisim.pulses.sequences import Sequences
 from tests.handmade import observed
 
 COUNT = 3000

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from prisim.data.storage import Location
 from prisim.distributed.isolation import environment, isolated_environment
+from prisim.storage.location import Location
 from tests.integration.services import BUCKET, TwoNodes, s3_server
 
 

@@ -12,15 +12,15 @@ import pytest
 from pyarrow.fs import FileSelector
 
 import prisim
-from prisim.classifiers.checkpoint import epochs_so_far
 from prisim.classifiers.model import read_card
-from prisim.classifiers.referee import Referee
-from prisim.data.dataset import Dataset
-from prisim.data.storage import Location
 from prisim.runs.run import Run
 from prisim.runs.series import Series
 from prisim.simulation.recipe import Recipe
 from prisim.simulation.shards import write_datasets
+from prisim.storage.dataset import Dataset
+from prisim.storage.location import Location
+from prisim.training.checkpoint import epochs_so_far
+from prisim.training.referee import Referee
 from tests.documented import write_extensions
 from tests.integration.services import kill_all, wait_until
 

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from prisim.data import parquet
-from prisim.data.storage import Location
+from prisim.storage import parquet
+from prisim.storage.location import Location
 from tests.integration.services import free_ports
 
 pytestmark = pytest.mark.integration

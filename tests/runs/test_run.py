@@ -1,10 +1,10 @@
 import pytest
 
-from prisim.data.storage import Location
 from prisim.errors import InputError
-from prisim.runs import lease
 from prisim.runs.places import output_place
 from prisim.runs.run import Run
+from prisim.storage import lease
+from prisim.storage.location import Location
 
 SPEC = {"kind": "test", "seed": 1, "resources": {"workers": 1}}
 

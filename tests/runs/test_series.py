@@ -1,7 +1,7 @@
 import pytest
 
-from prisim.data.storage import Location
 from prisim.runs.series import Night, Series, Tally
+from prisim.storage.location import Location
 
 
 @pytest.fixture

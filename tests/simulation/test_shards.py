@@ -5,10 +5,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import prisim
-from prisim.data.storage import Location, StorageError
 from prisim.errors import InputError
 from prisim.simulation.recipe import Recipe
 from prisim.simulation.shards import write_datasets
+from prisim.storage.location import Location, StorageError
 
 SHORT = {"name": "paper", "length": 20}
 RECIPE = Recipe(scenario=SHORT, per_class=1100, seed=4)

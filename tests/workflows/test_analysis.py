@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 from sklearn.metrics import v_measure_score
 
-from prisim.data.storage import Location
 from prisim.errors import InputError
 from prisim.runs.run import Run
-from prisim.workflows.analysis import AnalysisJob
+from prisim.storage.location import Location
+from prisim.workflows.emitters.analysis import AnalysisJob
 from tests.handmade import Receiver, three_radars
 
 

@@ -12,8 +12,8 @@ from scipy.cluster import hierarchy
 from sklearn.metrics import adjusted_rand_score
 
 from prisim.errors import InputError
-from prisim.workflows import clustering
 from prisim.workflows.catalogue import parse_job, read_job
+from prisim.workflows.clustering import clustering
 from prisim.workflows.history import redraw_report
 
 SCENES = {"scenario": {"kind": "mixture", "duration_s": 0.1}, "scenes": 2}

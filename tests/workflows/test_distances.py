@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 from scipy.spatial.distance import pdist, squareform
 
-from prisim.data.storage import StorageError
 from prisim.errors import InputError
+from prisim.storage.location import StorageError
 from prisim.workflows.catalogue import parse_job, read_job
 
 POINTS = np.random.default_rng(0).standard_normal((50, 3)) * [1, 100, 0.01]

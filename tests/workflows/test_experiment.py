@@ -8,11 +8,11 @@ import polars as pl
 import pytest
 
 import prisim
-from prisim.data.storage import Location
 from prisim.errors import InputError
 from prisim.runs.run import Run
+from prisim.storage.location import Location
 from prisim.workflows.catalogue import parse_job
-from prisim.workflows.comparison import compare_runs
+from prisim.workflows.classifying.comparison import compare_runs
 
 SPEC = {
     "kind": "experiment",

@@ -9,9 +9,9 @@ import pytest
 
 import prisim
 from prisim.classifiers.model import Model
-from prisim.classifiers.training import TrainingTask, train
-from prisim.data.storage import Location
 from prisim.errors import InputError
+from prisim.storage.location import Location
+from prisim.training.task import TrainingTask, train
 from prisim.workflows.catalogue import parse_job
 from tests.documented import write_extensions
 

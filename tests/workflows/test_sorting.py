@@ -8,11 +8,11 @@ from scipy.stats import bootstrap
 from sklearn import metrics
 
 import prisim
-from prisim.data.storage import Location
 from prisim.errors import InputError
 from prisim.simulation.recipe import Recipe
 from prisim.simulation.shards import write_datasets
-from prisim.workflows.sorting import SortingJob
+from prisim.storage.location import Location
+from prisim.workflows.emitters.sorting import SortingJob
 from tests.handmade import three_radars
 
 SCENES = {"scenario": {"kind": "mixture", "duration_s": 0.1}, "scenes": 12, "split": "test"}

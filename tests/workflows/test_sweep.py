@@ -1,10 +1,10 @@
 import pytest
 
 from prisim.classifiers.model import read_card, weights_checksum
-from prisim.data.storage import Location
 from prisim.errors import JobError
 from prisim.runs.run import Run
 from prisim.runs.series import Series, Tally
+from prisim.storage.location import Location
 from prisim.workflows.catalogue import parse_job
 from tests.integration.services import wait_until
 

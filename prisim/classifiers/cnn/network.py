@@ -11,7 +11,7 @@ from torch import nn
 from prisim.classifiers.cnn.stack import run_stack
 from prisim.classifiers.interface import Network
 from prisim.classifiers.windows import scaled_to_peak
-from prisim.data.sequences import Sequences
+from prisim.pulses.sequences import Sequences
 
 RELU_MEAN = 0.4  # of a standard Gaussian, which batch norm starts with
 

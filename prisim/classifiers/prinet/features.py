@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from prisim.classifiers.prinet import intervals
+from prisim.classifiers.prinet import interval_evidence as intervals
 from prisim.classifiers.prinet.arithmetic import (
     as_byte,
     f32,
@@ -13,8 +13,8 @@ from prisim.classifiers.prinet.arithmetic import (
     log2,
     signed_magnitude,
 )
-from prisim.classifiers.prinet.frames import CELLS, FRAME_CHANNELS, fill_frames
-from prisim.classifiers.prinet.intervals import (
+from prisim.classifiers.prinet.frame_evidence import CELLS, FRAME_CHANNELS, fill_frames
+from prisim.classifiers.prinet.interval_evidence import (
     BEND,
     CHANNELS,
     DENSITY,

@@ -10,7 +10,7 @@ from torch import nn
 
 from prisim.classifiers.interface import Network
 from prisim.classifiers.prinet.features import COURSE, DETAIL, ENDS, FRAMES, SIZES, fill_features
-from prisim.data.sequences import Sequences
+from prisim.pulses.sequences import Sequences
 
 ROWS_PER_THREAD = 64  # fewer are not worth starting one for
 

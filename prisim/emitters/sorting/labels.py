@@ -2,9 +2,13 @@
 
 import numpy as np
 
+from prisim.emitters.sorting.channel_search import (
+    FEWEST_PULSES,
+    comes_from_all_round,
+    find_channels,
+)
 from prisim.emitters.sorting.channels import STRAY, fitted
 from prisim.emitters.sorting.joining import emitters_of
-from prisim.emitters.sorting.search import FEWEST_PULSES, comes_from_all_round, find_channels
 from prisim.emitters.sorting.space import placed
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from prisim.clustering.scores import adjusted_mutual_information, agreement
+from prisim.evaluation.agreement import adjusted_mutual_information, agreement
 
 SCORES = {
     "v_measure": "V-measure",

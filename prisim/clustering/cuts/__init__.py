@@ -1,0 +1,1 @@
+"""Reading a finished tree: cuts, the safe area, and outlines to draw."""

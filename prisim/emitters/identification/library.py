@@ -1,0 +1,107 @@
+"""A folder of enrolled emitters.
+
+Each enrolment is one new file, which appears whole and is never rewritten. Writers therefore need
+no lock, on a disk or on S3. Files are named by their content, never after an emitter.
+"""
+
+import hashlib
+import json
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from prisim.emitters.identification.signature import Signature
+from prisim.errors import InputError, unknown_name
+from prisim.spec import Spec
+from prisim.storage.location import Location
+from prisim.storage.versions import read_versioned, write_versioned
+
+UNKNOWN = "unknown"
+FORMAT = "emitter library"
+MARK = "library.json"
+MAX_NAME_LENGTH = 200
+
+
+class Enrolled(Spec):
+    source: str
+    signature: Signature
+
+
+class Enrolment(Spec):
+    name: str
+    recordings: tuple[Enrolled, ...] = Field(min_length=1)
+
+
+def checked_name(name: str) -> str:
+    """Names that look alike, as composed and decomposed accents do, are the same name."""
+    if not isinstance(name, str):
+        raise InputError(f"An emitter's name is text, not {name!r}.")
+    name = unicodedata.normalize("NFC", name).strip()
+    controls = any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name)
+    if controls or not 0 < len(name) <= MAX_NAME_LENGTH:
+        raise InputError(f"An emitter's name is one line of 1 to {MAX_NAME_LENGTH} characters.")
+    if name.casefold() == UNKNOWN:
+        raise InputError(f"{name!r} is the answer for no match. Give the emitter another name.")
+    return name
+
+
+@dataclass(frozen=True)
+class Library:
+    folder: Location
+
+    def emitters(self) -> dict[str, list[Enrolled]]:
+        """The distinct recordings of each emitter, by name."""
+        found: dict[str, dict[str, Enrolled]] = {}
+        for enrolment in self._enrolments().values():
+            own = found.setdefault(enrolment.name, {})
+            own |= {each.signature.digest: each for each in enrolment.recordings}
+        return {name: list(found[name].values()) for name in sorted(found)}
+
+    def emitters_if_any(self) -> dict[str, list[Enrolled]]:
+        """As `emitters`, but a folder that is empty or absent is a library yet to be made."""
+        # Listed first: another writer leaves the mark before anything else.
+        names = self.folder.names()
+        if (self.folder / MARK).exists():
+            return self.emitters()
+        if names:
+            raise InputError(
+                f"{self.folder} holds other files, such as {names[0]}. "
+                "Choose an empty folder for the library."
+            )
+        return {}
+
+    def add(self, enrolment: Enrolment) -> None:
+        if not (self.folder / MARK).exists():
+            write_versioned(self.folder / MARK, FORMAT, {})
+        fields = enrolment.plain()
+        digest = hashlib.sha256(json.dumps(fields).encode()).hexdigest()
+        write_versioned(self._shelf / f"{digest[:32]}.json", FORMAT, fields)
+        self._shelf.remove_abandoned_files()
+
+    def remove(self, name: str) -> int:
+        """Delete an emitter, and return how many recordings it had."""
+        enrolments = self._enrolments()
+        own = {file: each for file, each in enrolments.items() if each.name == name}
+        if not own:
+            raise unknown_name("emitter", name, sorted({e.name for e in enrolments.values()}))
+        for file in own:
+            file.remove()
+        return len({each.signature.digest for e in own.values() for each in e.recordings})
+
+    @property
+    def _shelf(self) -> Location:
+        return self.folder / "enrolments"
+
+    def _enrolments(self) -> Mapping[Location, Enrolment]:
+        read_versioned(self.folder / MARK, FORMAT)
+        found = {}
+        for file in (self._shelf / name for name in self._shelf.names() if name.endswith(".json")):
+            try:
+                found[file] = Enrolment.parse(read_versioned(file, FORMAT), str(file))
+            except InputError:
+                # Unless another process has just removed it.
+                if file.exists():
+                    raise
+        return found

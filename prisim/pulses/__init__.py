@@ -1,0 +1,1 @@
+"""What columns mean: the fields of a pulse, their units, and recordings."""

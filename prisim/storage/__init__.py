@@ -1,0 +1,1 @@
+"""Where things are kept: locations, format versions, data sets and leases."""

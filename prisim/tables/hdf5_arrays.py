@@ -1,0 +1,98 @@
+"""The data sets of an HDF5 file, which may be MATLAB's."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import h5py
+import numpy as np
+
+from prisim.storage.location import Location
+from prisim.tables.matlab_arrays import OBJECTS, add_variable
+from prisim.tables.named_arrays import Array, ArrayFile, check_size, opened, texts
+
+
+@contextmanager
+def _root(file: Location) -> Iterator[h5py.File]:
+    with opened(file, "HDF5") as stream, h5py.File(stream, "r") as root:
+        yield root
+
+
+def hdf5_arrays(file: Location, matlab: bool) -> ArrayFile:
+    found = ArrayFile("MATLAB 7.3" if matlab else "HDF5")
+    with _root(file) as root:
+        for path, node in _walk(root, "", set()):
+            if matlab and _add_matlab_node(found, file, path, node):
+                continue
+            found.attributes |= _attributes(path, node)
+            if isinstance(node, h5py.Dataset) and node.shape is not None:
+                # MATLAB stores its matrices column by column.
+                shape = node.shape[::-1] if matlab else node.shape
+                found.arrays[path] = Array(shape, node.dtype, partial(_load, file, path, matlab))
+    return found
+
+
+def _walk(node: Any, path: str, seen: set[Any]) -> Iterator[tuple[str, Any]]:
+    """What the file itself holds: a link or a data set could point at any other file."""
+    if isinstance(node, h5py.Dataset) and (node.external or node.is_virtual):
+        return
+    yield path, node
+    if isinstance(node, h5py.Group) and node.id not in seen:
+        seen.add(node.id)
+        for name in node:
+            linked = not isinstance(node.get(name, getlink=True), h5py.HardLink)
+            if not linked and name not in ("#refs#", "#subsystem#"):
+                yield from _walk(node[name], f"{path}/{name}".lstrip("/"), seen)
+
+
+def _attributes(path: str, node: Any) -> dict[str, list[str]]:
+    return {
+        f"{path}/{name}".lstrip("/"): texts(node.attrs[name])
+        for name in node.attrs
+        if any(word in name.lower() for word in ("unit", "name", "column"))
+    }
+
+
+def _load(file: Location, path: str, matlab: bool) -> np.ndarray:
+    with _root(file) as root:
+        check_size(file, root[path].nbytes)
+        values = np.asarray(root[path][()])
+    return values.T if matlab else values
+
+
+def _add_matlab_node(found: ArrayFile, file: Location, path: str, node: Any) -> bool:
+    """Add what is not a plain matrix of numbers, and say whether it was."""
+    if "MATLAB_object_decode" in node.attrs:
+        found.unreadable.append(OBJECTS)
+    elif isinstance(node, h5py.Dataset) and (node.dtype == object or _is_text_or_empty(node)):
+        value = _matlab_value(file, node)
+        holder, _, name = path.rpartition("/")
+        # A struct array is stored field by field, and not as cells are.
+        if isinstance(value, list) and "MATLAB_class" not in node.attrs and np.size(value[0]) > 1:
+            for number, item in enumerate(value, 1):
+                add_variable(found, f"{holder}/{number}/{name}", item)
+        else:
+            add_variable(found, path, value)
+    else:
+        return False
+    return True
+
+
+def _is_text_or_empty(node: h5py.Dataset) -> bool:
+    return "MATLAB_empty" in node.attrs or texts(node.attrs.get("MATLAB_class")) == ["char"]
+
+
+def _matlab_value(file: Location, node: Any) -> Any:
+    """As SciPy gives the variables of older files."""
+    if isinstance(node, h5py.Group):
+        return {name: _matlab_value(file, inner) for name, inner in node.items()}
+    if "MATLAB_empty" in node.attrs or node.external or node.is_virtual:
+        return np.empty(0)
+    check_size(file, node.nbytes)
+    values = node[()].T
+    if node.dtype == object:
+        return [_matlab_value(file, node.file[reference]) for reference in values.ravel()]
+    if _is_text_or_empty(node):
+        values = np.array(["".join(map(chr, row)) for row in values])
+    return values.squeeze()[()]

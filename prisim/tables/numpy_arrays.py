@@ -1,0 +1,32 @@
+"""The arrays of a user's .npy or .npz file. Nothing is unpickled."""
+
+import numpy as np
+
+from prisim.errors import InputError
+from prisim.storage.location import Location
+from prisim.tables.named_arrays import ArrayFile, check_size, opened
+
+NPY_MAGIC, ZIP_MAGIC = b"\x93NUMPY", b"PK\x03\x04"
+
+
+def npy_arrays(file: Location) -> ArrayFile:
+    found = ArrayFile("NumPy .npy")
+    check_size(file, file.info().size)
+    with opened(file, "a .npy file of numbers") as stream:
+        found.add("", np.load(stream, allow_pickle=False))
+    return found
+
+
+def npz_arrays(file: Location) -> ArrayFile:
+    found = ArrayFile("NumPy .npz")
+    with opened(file, found.file_format) as stream, np.load(stream, allow_pickle=False) as archive:
+        members = [member for member in archive.zip.infolist() if member.filename.endswith(".npy")]
+        if not members:
+            raise InputError(f"{file} is a workbook or an archive. Save its table as CSV UTF-8.")
+        check_size(file, sum(member.file_size for member in members))
+        for name in (member.filename.removesuffix(".npy") for member in members):
+            try:
+                found.add(name, archive[name])
+            except ValueError:
+                found.unreadable.append(f"{name!r} is no plain array. Save it as numbers or text.")
+    return found

@@ -1,0 +1,1 @@
+"""The jobs that train, sweep and score classifiers."""

@@ -1,0 +1,115 @@
+"""The data sets of an experiment: one scenario, drawn apart for each purpose."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from prisim.classifiers.interface import Classifier
+from prisim.evaluation.classifier_scores import Band, band_split, length_split
+from prisim.pulses.sequences import MAX_LENGTH, MIN_LENGTH
+from prisim.runs.places import output_place
+from prisim.runs.resources import Resources
+from prisim.runs.run import Run
+from prisim.simulation.recipe import Count, Recipe, Scenario, Seed
+from prisim.simulation.sequence_scenario import SequenceScenario
+from prisim.spec import Spec, with_value
+from prisim.storage.dataset import Dataset
+from prisim.training.task import require_divisible
+
+PAPER_BANDS = ((0, 0.05), (0.05, 0.1), (0.1, 0.15), (0.15, 0.2), (0.2, 0.25), (0.25, 0.3))
+
+
+class DataPlan(Spec):
+    """Sets of one scenario that share no draws. Each size is in sequences of each class."""
+
+    scenario: Scenario = Field(default="paper", validate_default=True)
+    """A built-in name, a YAML file, or the scenario's own fields."""
+    seed: Seed = 0
+    train_per_class: Count = 20_000
+    validation_per_class: Count = 2_000
+    test_per_class: Count = 5_000
+    band_per_class: Count = 3_000
+    bands: tuple[Band, ...] = Field(default=PAPER_BANDS, max_length=100)
+    """Each band is a further test set, with both the missing and the spurious rate within it."""
+    length_per_class: Count = 300
+    lengths: tuple[Annotated[int, Field(ge=MIN_LENGTH, le=MAX_LENGTH)], ...] = Field(
+        default=(64, 128, 256, 500, 1000, 2000), max_length=100
+    )
+    """Each length is a further test set, of sequences with that many intervals."""
+    folder: str | None = None
+    """Where the sets are kept, for runs to share. Default: `data` in the run's folder."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not isinstance(self.scenario, SequenceScenario):
+            raise ValueError(
+                f"classifiers need a scenario of sequences, not a {self.scenario.kind}"
+            )
+        if any(not 0 <= low <= high <= 0.95 for low, high in self.bands):
+            raise ValueError("each of bands must be [low, high], between 0 and 0.95")
+        self.for_training(), self.for_testing()
+        return self
+
+    def recipe(self, split: str, per_class: int, **changes: object) -> Recipe:
+        """`changes` maps dotted keys of the scenario to new values."""
+        scenario = self.scenario.plain()
+        for key, value in changes.items():
+            scenario = with_value(scenario, key, value)
+            for part in scenario["blend"]:
+                part["scenario"] = with_value(part["scenario"], key, value)
+        fields = {"scenario": scenario, "per_class": per_class, "seed": self.seed, "split": split}
+        return Recipe.model_validate(fields)
+
+    def for_training(self) -> list[Recipe]:
+        return [
+            self.recipe("train", self.train_per_class),
+            self.recipe("validation", self.validation_per_class),
+        ]
+
+    def for_testing(self) -> list[Recipe]:
+        rates = ("impairments.missing_rate", "impairments.spurious_rate")
+        return [
+            self.recipe("test", self.test_per_class),
+            *(
+                self.recipe(
+                    band_split(b), self.band_per_class, **{r: {"uniform": b} for r in rates}
+                )
+                for b in self.bands
+            ),
+            *(self.recipe(length_split(n), self.length_per_class, length=n) for n in self.lengths),
+        ]
+
+    def _recipes(self, training: bool, testing: bool) -> list[Recipe]:
+        return training * self.for_training() + testing * self.for_testing()
+
+    def inputs(self) -> dict[str, Any]:
+        return {}
+
+    def is_training_set(self, recipe: dict[str, Any]) -> bool:
+        return recipe == self.for_training()[0].plain()
+
+    def require_learnable(self, classifier: Classifier, workers: int) -> None:
+        assert isinstance(self.scenario, SequenceScenario)
+        classes = classifier.classes_among(self.scenario.classes)
+        require_divisible(classifier, len(classes) * self.train_per_class, workers)
+
+    def describe(self, *, training: bool, testing: bool) -> list[str]:
+        return [f"Simulate {recipe.describe()}" for recipe in self._recipes(training, testing)]
+
+    def prepare(
+        self, run: Run, resources: Resources, *, training: bool, testing: bool
+    ) -> dict[str, Dataset]:
+        """The sets by split, simulated on Ray. Shards that are stored are checked and kept."""
+        from prisim.distributed.nodes import require_shared
+        from prisim.distributed.placement import actor_placement
+        from prisim.distributed.simulate import simulate_on_ray
+
+        parent = run.folder / "data"
+        if self.folder:
+            parent = output_place(self.folder)
+            require_shared(parent)
+        places = {
+            parent / recipe.folder_name: recipe for recipe in self._recipes(training, testing)
+        }
+        written = simulate_on_ray(places, actor_placement(resources))
+        return {recipe.split: each for recipe, each in zip(places.values(), written, strict=True)}

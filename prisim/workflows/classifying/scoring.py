@@ -1,0 +1,102 @@
+"""The steps that every job with classifiers shares: simulate, predict, measure, report."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+
+from prisim.classifiers.model import read_card
+from prisim.errors import InputError
+from prisim.evaluation.classes import class_of
+from prisim.evaluation.classifier_scores import measure
+from prisim.evaluation.statistics import spread
+from prisim.runs.resources import Resources
+from prisim.runs.run import Run
+from prisim.storage import parquet
+from prisim.storage.dataset import Dataset
+from prisim.storage.location import Location
+from prisim.workflows.classifying.data_source import DataSource
+
+
+def predictions_of(
+    run: Run, models: Mapping[str, Location], sets: Mapping[str, Dataset], resources: Resources
+) -> pl.DataFrame:
+    from prisim.distributed.placement import prediction_placement
+    from prisim.distributed.predict import predict_on_ray
+
+    for key, folder in models.items():
+        if not class_of(read_card(folder).classes).keys() & {*sets["test"].modulations}:
+            raise InputError(f"The test set has none of the modulations that {key} knows.")
+    scratch = run.folder / "predictions.unfinished"
+    if not run.predictions.exists():
+        table = predict_on_ray(models, sets, scratch, prediction_placement(resources))
+        run.predictions.write(parquet.encode(table))
+    scratch.remove()
+    return pl.DataFrame(parquet.decode(run.predictions.read()))
+
+
+def score_models(
+    run: Run,
+    models: Mapping[str, Location],
+    sets: Mapping[str, Dataset],
+    data: DataSource,
+    resources: Resources,
+    repeats: Mapping[str, list[str]] | None = None,
+    sweep: dict[str, Any] | None = None,
+) -> dict[str, Any]:
+    """Write the run's predictions, metrics and example sequences. Returns the metrics.
+
+    `repeats` lists the models that differ only in their seed.
+    """
+    scored = {split: dataset for split, dataset in sets.items() if split != "validation"}
+    predictions = predictions_of(run, models, scored, resources)
+    cards = {key: read_card(folder) for key, folder in models.items()}
+    metrics = measure(
+        predictions, {key: card.classes for key, card in cards.items()}, data.bands, data.lengths
+    )
+    for key, card in cards.items():
+        metrics["classifiers"][key] |= {
+            "name": card.classifier.name,
+            "hardware": card.hardware,
+            "train_per_class": card.trained_on.get("per_class"),
+            "best_epoch": card.best.epoch,
+            "history": [epoch.plain() for epoch in card.history],
+        }
+    metrics |= {"data": data.plain(), "test_set": sets["test"].manifest.recipe}
+    if repeats:
+        accuracy = {key: own["test"]["accuracy"] for key, own in metrics["classifiers"].items()}
+        metrics["seed_spread"] = [
+            {"classifier": name} | spread([accuracy[key] for key in keys])
+            for name, keys in repeats.items()
+        ]
+    if sweep:
+        metrics["sweep"] = sweep
+    run.metrics.write_json(metrics)
+    run.examples.write(parquet.encode(_examples(sets["test"])))
+    return metrics
+
+
+def _examples(test: Dataset) -> pa.Table:
+    """The least and the most impaired sequence of each modulation in the first shard."""
+    columns = ["modulation", "missing_rate", "spurious_rate", "pri_us"]
+    rows = pl.DataFrame(test.read(test.shards[0], columns))
+    by_noise = rows.sort(pl.col("missing_rate") + pl.col("spurious_rate"))
+    ends = [
+        by_noise.unique("modulation", keep=end, maintain_order=True) for end in ("first", "last")
+    ]
+    return pl.concat(ends).to_arrow()
+
+
+def summary(metrics: dict[str, Any]) -> list[dict[str, Any]]:
+    return [
+        {
+            "classifier": key,
+            "classes": len(scores["classes"]),
+            "test_accuracy": scores["test"]["accuracy"],
+            "low": scores["test"]["low"],
+            "high": scores["test"]["high"],
+            "sequences": scores["test"]["count"],
+        }
+        for key, scores in metrics["classifiers"].items()
+    ]

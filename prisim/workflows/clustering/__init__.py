@@ -1,0 +1,1 @@
+"""The jobs that take points: clustering, and the distance matrix."""

@@ -1,0 +1,98 @@
+"""The job that writes the full matrix of pairwise distances."""
+
+import logging
+import time
+from typing import Literal
+
+from pydantic import Field
+
+from prisim.clustering.choices import METRIC_NAMES
+from prisim.clustering.metrics import embed
+from prisim.clustering.tiles import Tiling, write_tile
+from prisim.errors import InputError
+from prisim.progress import progress
+from prisim.pulses.points import Points, read_points
+from prisim.runs.places import input_place
+from prisim.runs.run import Run
+from prisim.simulation.shards import require_room
+from prisim.storage.location import Location
+from prisim.workflows.clustering.points_job import RAY_WORTH_S, PointsJob
+from prisim.workflows.job import Result
+
+TILES = "tiles"
+MAX_TILES = 10**6
+
+logger = logging.getLogger("prisim")
+
+
+class DistancesJob(PointsJob):
+    """Writes the whole distance matrix in tiles, for other tools."""
+
+    kind: Literal["distances"] = "distances"
+    tile_rows: int = Field(default=4096, ge=1, le=16384)
+    """A tile has this many rows and as many columns."""
+    dtype: Literal["float64", "float32"] = "float64"
+    max_gb: float = Field(default=100, gt=0)
+    """A larger matrix is refused. S3 reports no free space, so there this is the only check."""
+
+    def plan(self) -> list[str]:
+        step = f"Write every {METRIC_NAMES[self.metric]} distance as {self.dtype}"
+        if isinstance(self.data, str):
+            tiling = self._tiling(read_points(self.selection(input_place(self.data))))
+            step += f": {tiling.size() / 1e9:,.3g} GB in {tiling.side**2:,} tile(s)"
+        return [self.source_step(), step]
+
+    def _tiling(self, points: Points) -> Tiling:
+        tiling = Tiling(len(points.values), self.tile_rows, self.dtype)
+        if tiling.size() > self.max_gb * 1e9:
+            raise InputError(
+                f"The matrix of {tiling.rows:,} points takes {tiling.size() / 1e9:,.1f} GB, and "
+                f"max_gb is {self.max_gb:g}. Raise max_gb, or use a clustering job, which needs "
+                "no matrix."
+            )
+        if tiling.side**2 > MAX_TILES:
+            raise InputError(
+                f"{tiling.rows:,} points make {tiling.side**2:,} tiles; the limit is "
+                f"{MAX_TILES:,}. Raise tile_rows."
+            )
+        return tiling
+
+    def check(self, points: Points, out: Location) -> None:
+        tiling = self._tiling(points)
+        require_room(out, sum(map(tiling.size, tiling.missing(out / TILES))))
+
+    def process(self, points: Points, run: Run, address: str | None) -> Result:
+        tiling, folder = self._tiling(points), run.folder / TILES
+        if missing := tiling.missing(folder):
+            embedded = embed(points.values, self.metric)
+            # The storage sets the pace, so the first tile is the best measure of the rest.
+            first, *rest = missing
+            started = time.monotonic()
+            write_tile(embedded, tiling, folder, first)
+            remaining = sum(map(tiling.size, rest))
+            seconds = (time.monotonic() - started) * remaining / tiling.size(first)
+            if rest:
+                logger.info(
+                    "%.3g GB to go: about %s s with one worker.", remaining / 1e9, f"{seconds:,.0f}"
+                )
+            if rest and self.needs_ray(lambda: seconds > RAY_WORTH_S):
+                with self.on_ray(run, address):
+                    from prisim.distributed.distances import write_tiles_on_ray
+                    from prisim.distributed.placement import actor_placement
+
+                    placement = actor_placement(self.resources)
+                    write_tiles_on_ray(embedded, tiling, folder, rest, placement)
+            else:
+                with progress("Writing tiles", len(rest)) as advance:
+                    for tile in rest:
+                        write_tile(embedded, tiling, folder, tile)
+                        advance(1)
+        folder.remove_abandoned_files()
+        return {
+            "n_points": tiling.rows,
+            "columns": points.selection.columns,
+            "metric": self.metric,
+            "tile_rows": self.tile_rows,
+            "tiles": tiling.side**2,
+            "bytes": tiling.size(),
+        }

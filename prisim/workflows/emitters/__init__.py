@@ -1,0 +1,1 @@
+"""The jobs that sort pulses by emitter, and identify emitters."""

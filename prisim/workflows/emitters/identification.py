@@ -1,0 +1,176 @@
+"""The job that repeats Dudczyk's experiment on simulated copies of one radar type."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+import polars as pl
+from pydantic import Field, model_validator
+
+from prisim.emitters.identification import holdout
+from prisim.emitters.identification.matching import THRESHOLD
+from prisim.emitters.identification.signature import LEAST_INTERVALS, signature_of
+from prisim.progress import progress
+from prisim.report.identification import FIGURES, write_identification_report
+from prisim.runs.run import Run
+from prisim.simulation.fleet import FleetScenario, copy_streams, record_copy
+from prisim.simulation.recipe import Recipe
+from prisim.storage import parquet
+from prisim.storage.location import Location
+from prisim.storage.spreadsheet import as_csv
+from prisim.workflows.emitters.identification_examples import examine, most_alike
+from prisim.workflows.job import Job, Result
+
+CURVE_POINTS = 200
+
+
+class IdentificationJob(Job):
+    kind: Literal["identification"] = "identification"
+    data: Recipe = Recipe.parse({"scenario": "fleet", "scenes": 1}, "identification")
+    """Each of its `scenes` is a fleet, with a library of its own."""
+    enrolled_share: float = Field(default=2 / 3, gt=0, lt=1)
+    """Of each copy's recordings. The rest are identified."""
+    strangers: int = Field(default=12, ge=0, le=1000)
+    """Further copies in each fleet, which are never enrolled."""
+    threshold: float = Field(default=THRESHOLD, gt=0)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not isinstance(self.data.scenario, FleetScenario):
+            raise ValueError("data.scenario must be of kind fleet")
+        if not 0 < self.enrolled < self.scenario.recordings:
+            raise ValueError("enrolled_share must leave a recording to enrol and one to identify")
+        if self.scenario.pulses <= LEAST_INTERVALS:
+            raise ValueError(f"data.scenario.pulses must be over {LEAST_INTERVALS}")
+        return self
+
+    @property
+    def scenario(self) -> FleetScenario:
+        assert isinstance(self.data.scenario, FleetScenario)
+        return self.data.scenario
+
+    @property
+    def enrolled(self) -> int:
+        return round(self.enrolled_share * self.scenario.recordings)
+
+    @property
+    def tested(self) -> int:
+        return self.scenario.recordings - self.enrolled
+
+    def plan(self) -> list[str]:
+        return [
+            f"Simulate {self.data.scenes:,} fleet(s) of {self.scenario.copies} copies "
+            f"and {self.strangers} stranger(s) (seed {self.data.seed})",
+            f"Enrol {self.enrolled} recording(s) of each copy",
+            f"Identify {self.tested} other(s) of each copy and stranger, "
+            f"up to a distance of {self.threshold:g}",
+            "Draw the dendrograms of the copies whose means are most alike",
+        ]
+
+    def execute(self, out: Location, address: str | None) -> Result:
+        with self.claim(out) as run:
+            fleets = []
+            with progress("Fleets", self.data.scenes or 0) as advance:
+                for fleet in range(self.data.scenes or 0):
+                    stored = run.folder / "fleets" / f"{fleet:06d}.parquet"
+                    if not stored.exists():
+                        stored.write(parquet.encode(self._distances(fleet).to_arrow()))
+                    distances = pl.DataFrame(parquet.decode(stored.read()))
+                    fleets.append(holdout.answers(distances, self.threshold))
+                    if fleet == 0:
+                        first = distances
+                    advance(1)
+            metrics = self._store(run, pl.concat(fleets), first)
+            self.write_report(run)
+            return run.conclude(_result(metrics) | {"report": str(run.report)})
+
+    def _streams(self, fleet: int) -> list[np.random.Generator]:
+        count = self.scenario.copies + self.strangers
+        return copy_streams(self.data.seed, self.data.split, fleet, count)
+
+    def _distances(self, fleet: int) -> pl.DataFrame:
+        scenario = self.scenario
+        counts = [scenario.recordings] * scenario.copies + [self.tested] * self.strangers
+        signatures = [
+            [
+                signature_of(each["toa_us"], each["rf_mhz"], each["pw_us"])
+                for each in record_copy(scenario, rng, count)
+            ]
+            for rng, count in zip(self._streams(fleet), counts, strict=True)
+        ]
+        copies, strangers = signatures[: scenario.copies], signatures[scenario.copies :]
+        return holdout.holdout_distances(fleet, copies, strangers, self.enrolled)
+
+    def _store(self, run: Run, answers: pl.DataFrame, first_fleet: pl.DataFrame) -> dict[str, Any]:
+        """Write the tables and what the figures need, and return what metrics.json holds."""
+        streams, scenario = self._streams(0), self.scenario
+        examples = [
+            examine(
+                copy, record_copy(scenario, streams[copy - 1], scenario.recordings)[0]["toa_us"]
+            )
+            for copy in most_alike(_matrix(first_fleet, "means"))
+        ]
+        similarity = 1 / (1 + (_matrix(first_fleet, "full") / self.threshold) ** 2)
+        metrics = {
+            "simulated": True,
+            "fleets": self.data.scenes,
+            "enrolled_recordings": self.enrolled,
+            "tested_recordings": self.tested,
+            "threshold": self.threshold,
+            **holdout.scores(answers),
+            "lambda": [row for example in examples for row in example.cuts],
+            "outliers": [example.counts for example in examples],
+            "similarity": similarity.tolist(),
+        }
+        names = [f"copy_{number}" for number in range(1, len(similarity) + 1)]
+        tables = {
+            "answers": answers,
+            "cic": pl.DataFrame([{"features": name} | s for name, s in metrics["cic"].items()]),
+            "lambda": pl.DataFrame(metrics["lambda"]),
+            "outliers": pl.concat(example.outliers for example in examples),
+            "similarity": pl.DataFrame({"copy": names} | dict(zip(names, similarity, strict=True))),
+        }
+        for name, table in tables.items():
+            (run.folder / f"{name}.csv").write(as_csv(table))
+        figures = {"examples": [example.figures for example in examples]}
+        (run.folder / FIGURES).write_json(figures | _curves(answers, self.threshold))
+        run.metrics.write_json(metrics)
+        return metrics
+
+    def write_report(self, run: Run) -> None:
+        write_identification_report(run)
+
+
+def _matrix(distances: pl.DataFrame, features: str) -> np.ndarray:
+    pairs = holdout.between_copies(distances, features)
+    return pairs["distance"].to_numpy().reshape(pairs["copy"].n_unique(), -1)
+
+
+def _curves(answers: pl.DataFrame, threshold: float) -> dict[str, list[float]]:
+    """Both shares at other thresholds."""
+    thresholds = np.linspace(0, 2.5 * threshold, CURVE_POINTS)
+    own, others = answers.filter("enrolled"), answers.filter(~pl.col("enrolled"))
+
+    def within(rows: pl.DataFrame) -> np.ndarray:
+        return np.searchsorted(rows["distance"].sort().to_numpy(), thresholds, "right")
+
+    right = own.filter(pl.col("copy") == pl.col("nearest_full"))
+    return {
+        "thresholds": thresholds.tolist(),
+        "identified": (within(right) / len(own)).tolist(),
+        "strangers_unknown": (1 - within(others) / len(others)).tolist() if len(others) else [],
+    }
+
+
+def _result(metrics: dict[str, Any]) -> Result:
+    shown = ("accuracy", "low", "high", "correct", "count")
+    return {
+        "cic": [
+            {"features": name} | {key: score[key] for key in shown}
+            for name, score in metrics["cic"].items()
+        ],
+        "recordings": "simulated",
+        "threshold": metrics["threshold"],
+    } | {
+        name: metrics[name] and metrics[name]["accuracy"]
+        for name in ("identified", "strangers_unknown")
+    }

@@ -1,0 +1,90 @@
+"""Recordings whose emitters are known, in batches that any worker can fetch."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from pyarrow import fs
+
+from prisim.errors import InputError
+from prisim.pulses.layout import PulseLayout
+from prisim.pulses.recording import read_recordings
+from prisim.simulation.recipe import Recipe
+from prisim.storage.dataset import MANIFEST, UNFINISHED, Dataset, Shard
+from prisim.storage.location import Location
+
+SUFFIXES = {"csv", "tsv", "txt", "dat", "parquet", "pq", "h5", "hdf5", "hdf", "npy", "npz", "mat"}
+
+
+class Scene(NamedTuple):
+    name: str
+    pulses: pl.DataFrame
+    labels: np.ndarray
+
+
+Batch = Callable[[], Iterator[Scene]]
+
+
+def simulated(recipe: Recipe) -> list[Batch]:
+    return [partial(_simulate, recipe, index) for index in range(recipe.shard_count)]
+
+
+def stored(place: Location, layout: PulseLayout) -> list[Batch]:
+    """From a data set of scenes, a file of pulses, or a folder of such files."""
+    if not place.info().is_file and any((place / name).exists() for name in (MANIFEST, UNFINISHED)):
+        dataset = Dataset.open(place)
+        if dataset.manifest.recipe["scenario"].get("kind") != "mixture":
+            raise InputError(
+                f"{place} holds no interleaved emitters to sort. Simulate --scenario mixture."
+            )
+        return [partial(_read_shard, dataset, shard) for shard in dataset.shards]
+    return [partial(_read_file, place, file, layout) for file in files_in(place)]
+
+
+def files_in(place: Location) -> list[Location]:
+    """The file itself, or the folder's files of pulses, however deep."""
+    if not place.exists():
+        raise InputError(f"There is no file or folder {place}.")
+    if place.info().is_file:
+        return [place]
+    with place.reaching("list"):
+        entries = place.filesystem.get_file_info(fs.FileSelector(place.path, recursive=True))
+    names = sorted(
+        entry.path.removeprefix(place.path)
+        for entry in entries
+        if entry.is_file and entry.extension.lower() in SUFFIXES
+    )
+    if files := [place / name[1:] for name in names if "/." not in name]:
+        return files
+    raise InputError(
+        f"{place} holds no file of pulses: none ends in {', '.join(sorted(SUFFIXES))}."
+    )
+
+
+def _simulate(recipe: Recipe, index: int) -> Iterator[Scene]:
+    return _scenes_of(recipe.shard(index))
+
+
+def _read_shard(dataset: Dataset, shard: Shard) -> Iterator[Scene]:
+    return _scenes_of(dataset.read(shard))
+
+
+def _scenes_of(shard: pa.Table) -> Iterator[Scene]:
+    for (number,), scene in pl.DataFrame(shard).group_by("scene_id", maintain_order=True):
+        yield Scene(
+            f"scene {number}", scene.drop("scene_id", "emitter"), scene["emitter"].to_numpy()
+        )
+
+
+def _read_file(place: Location, file: Location, layout: PulseLayout) -> Iterator[Scene]:
+    path = file.name if file == place else file.uri.removeprefix(f"{place}/")
+    for name, (rows, pulses, _) in read_recordings(str(file), layout):
+        if rows.labels is None or rows.labels.null_count() == len(pulses):
+            raise InputError(
+                f"{file} has no labels to score against. Name their column with --label-column, "
+                "or sort the file with `prisim analyze`."
+            )
+        yield Scene(path if name is None else f"{path}: {name}", pulses, rows.labels.to_numpy())
