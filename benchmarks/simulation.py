@@ -5,6 +5,7 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import psutil
@@ -13,6 +14,7 @@ import prisim
 from benchmarks.numpy_simulator import simulate_one
 from prisim.distributed.connect import connected
 from prisim.simulation.recipe import Recipe
+from prisim.simulation.shards import write_datasets
 from prisim.storage.location import Location
 
 
@@ -40,14 +42,15 @@ def peak_memory(workers, until, peaks):
 
 def to_parquet(per_class, workers, parent):
     """Seconds from before the actors start until the manifest is written, and peak bytes."""
+    from prisim.distributed.actors import map_on_actors
     from prisim.distributed.placement import Placement
-    from prisim.distributed.simulate import simulate_on_ray
 
     done, peaks = threading.Event(), []
     threading.Thread(target=peak_memory, args=(workers, done, peaks), daemon=True).start()
     with tempfile.TemporaryDirectory(dir=parent) as folder:
         started = time.perf_counter()
-        simulate_on_ray({Location.of(folder): Recipe(per_class=per_class)}, Placement(workers, 1))
+        on_ray = partial(map_on_actors, placement=Placement(workers, 1))
+        write_datasets({Location.of(folder): Recipe(per_class=per_class)}, on_ray)
         seconds = time.perf_counter() - started
         done.set()
     return seconds, max(peaks)

@@ -4,9 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from prisim.api.classification import classify
+    from prisim.api.classification import classify, estimate
     from prisim.api.datasets import load, simulate
-    from prisim.api.estimation import estimate
     from prisim.api.identification import enroll, identify
     from prisim.api.pulses import read_pulses
     from prisim.api.sorting import sort_pulses
@@ -36,7 +35,7 @@ _MODULES = {
     "cut": "prisim.clustering.cuts.cut",
     "enroll": "prisim.api.identification",
     "identify": "prisim.api.identification",
-    "estimate": "prisim.api.estimation",
+    "estimate": "prisim.api.classification",
     "linkage": "prisim.clustering.linkage",
     "load": "prisim.api.datasets",
     "read_pulses": "prisim.api.pulses",

@@ -2,14 +2,18 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 from rich.console import Console
 from rich.markup import escape
 from rich.progress import Progress, TimeElapsedColumn
 
 LOG_EVERY_S = 10
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 console = Console(stderr=True)
 logger = logging.getLogger("prisim")
@@ -33,3 +37,15 @@ def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
                 logger.info("%s: %d of %d", description, bar.tasks[0].completed, total)
 
         yield advance
+
+
+def map_in_turn(
+    function: Callable[[Item], Result], items: Sequence[Item], description: str
+) -> list[Result]:
+    """`function` of every item, in this process."""
+    results = []
+    with progress(description, len(items)) as advance:
+        for item in items:
+            results.append(function(item))
+            advance(1)
+    return results

@@ -13,7 +13,7 @@ from prisim.classifiers.hardware import autocast
 from prisim.classifiers.interface import Classifier, Network
 from prisim.errors import InputError
 from prisim.evaluation.classes import Classes
-from prisim.pulses.sequences import Sequences
+from prisim.pulses.sequences import UNKNOWN, Sequences
 from prisim.spec import Spec
 from prisim.storage.location import Location
 from prisim.storage.versions import read_versioned, write_versioned
@@ -80,7 +80,11 @@ def save_model(folder: Location, card: Card, state: dict[str, torch.Tensor]) -> 
 def _read_card(folder: Location) -> tuple[Card, str | None]:
     fields = read_versioned(folder / CARD, "model")
     checksum = fields.pop("weights_sha256", None)
-    return Card.parse(fields, str(folder / CARD)), checksum
+    card = Card.parse(fields, str(folder / CARD))
+    if "file" in card.trained_on and (capitals := UNKNOWN.upper()) in card.classes:
+        # Models of 0.1.0 name this class of a user's file in capitals.
+        card = card.model_copy(update={"classes": card.classes | {capitals: (capitals, UNKNOWN)}})
+    return card, checksum
 
 
 def read_card(folder: Location) -> Card:

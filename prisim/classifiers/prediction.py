@@ -1,6 +1,7 @@
 """A model's answers for labelled rows."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,11 +13,33 @@ from prisim.evaluation.classes import class_indices
 from prisim.evaluation.classifier_scores import scores_estimates
 from prisim.evaluation.estimates import TRUTH_COLUMNS, estimate_errors
 from prisim.pulses.sequences import Sequences
+from prisim.storage import parquet
+from prisim.storage.dataset import Shard, read_shard
+from prisim.storage.location import Location
 
 COPIED_COLUMNS = ["sequence_id", "modulation", "missing_rate", "spurious_rate"]
 READ_COLUMNS = list(dict.fromkeys([*COPIED_COLUMNS, "pri_us", *TRUTH_COLUMNS]))
 # Of each modulation in a shard. Fitting a pattern costs many times as much as naming it.
 ESTIMATED_PER_CLASS = 64
+
+
+class ShardTask(NamedTuple):
+    split: str
+    folder: Location
+    shard: Shard
+    predictions: Location
+
+
+class ShardPredictor:
+    """Opens the models once, and then stores their answers for one shard at each call."""
+
+    def __init__(self, models: Mapping[str, Location], device: str) -> None:
+        self._models = {key: Model.open(folder, device) for key, folder in models.items()}
+
+    def __call__(self, task: ShardTask) -> None:
+        table = read_shard(task.folder, task.shard, READ_COLUMNS)
+        if (predictions := predict_shard(self._models, task.split, table)) is not None:
+            task.predictions.write(parquet.encode(predictions))
 
 
 def predict_shard(models: Mapping[str, Model], split: str, table: pa.Table) -> pa.Table | None:

@@ -7,21 +7,22 @@ from typer import Argument, Option
 
 from prisim.cli.jobs import run_and_print
 from prisim.cli.options import Address, AsJson, DryRun, Out, Workers
+from prisim.cli.pulse_options import reads_pulses
+from prisim.pulses.layout import PulseLayout
 
 
+@reads_pulses
 def cluster(
     file: Annotated[
         str, Argument(metavar="FILE", help="A table as text, Parquet, HDF5, .npy, .npz or .mat.")
     ],
     columns: Annotated[
-        str | None, Option(metavar="A,B", help="Default: all numbers but times, ids and labels.")
+        str | None,
+        Option(metavar="A,B", help="Default: numbers but times, ids, labels, amplitude."),
     ] = None,
     labels: Annotated[
         str | None,
-        Option(metavar="COLUMN", help="Known labels to score against. Default: found by name."),
-    ] = None,
-    group: Annotated[
-        str | None, Option(metavar="PATH", help="Read only this HDF5 group or MATLAB variable.")
+        Option(metavar="COLUMN", help="Known labels to score against, as --label-column."),
     ] = None,
     method: Annotated[
         str, Option(metavar="M", help="single (NNC), complete (FNC), ward or average.")
@@ -40,6 +41,8 @@ def cluster(
     address: Address = None,
     dry_run: DryRun = False,
     as_json: AsJson = False,
+    *,
+    layout: PulseLayout,
 ) -> None:
     """Cluster the rows of a file: tree, labels, groups and a report."""
     from prisim.workflows.clustering.clustering import ClusteringJob
@@ -49,12 +52,10 @@ def cluster(
         "data": file,
         "columns": None if columns is None else [name.strip() for name in columns.split(",")],
         "labels": labels,
-        "group": group,
+        "layout": layout,
         "method": method,
         "metric": metric,
         "cut": {"n_clusters": clusters, "height": height},
-        # One process already uses every core of its machine.
-        "use_ray": "auto" if address or workers else "never",
         "resources": {"workers": workers},
     }
     run_and_print(ClusteringJob.parse(fields, "prisim cluster"), out, address, as_json, dry_run)

@@ -63,7 +63,7 @@ def identify(
         print_table([_row(answer) for answer in found])
         for note in dict.fromkeys(note for answer in found for note in answer["notes"]):
             about = [_origin(answer) for answer in found if note in answer["notes"]]
-            more = f" and {len(about) - 1} more" * (len(about) > 1)
+            more = f" and {len(about) - 1} more" if len(about) > 1 else ""
             print(f"{about[0]}{more}: {note}")
 
 
@@ -92,7 +92,7 @@ def forget(
 
 
 def _origin(answer: dict[str, Any]) -> str:
-    from prisim.api.signatures import Origin
+    from prisim.emitters.identification.sources import Origin
 
     return str(Origin(answer["file"], answer["recording"]))
 

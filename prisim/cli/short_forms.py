@@ -1,6 +1,7 @@
 """Commands that build a job's spec from a few options, and run it."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import update_wrapper
 from inspect import Signature, signature
 from typing import Annotated, Any
@@ -32,7 +33,7 @@ Fields = dict[str, Any]
 Epochs = Annotated[int | None, Option(help="Passes over the training set.")]
 DataFile = Annotated[
     str | None,
-    Option("--data", metavar="FILE", help="Your labelled Parquet, instead of a scenario."),
+    Option("--data", metavar="FILE", help="Your labelled table, instead of a scenario."),
 ]
 
 
@@ -43,6 +44,15 @@ def _given(fields: Fields) -> Fields:
         for key, value in fields.items()
         if value is not None
     }
+
+
+def _labelled_data(
+    scenario: str | None, file: str | None, layout: PulseLayout, seed: int | None
+) -> Fields:
+    if layout != BY_NAME and file is None:
+        raise InputError("The options for columns and units describe a file: give it with --data.")
+    columns = _given(asdict(layout)) or None
+    return {"scenario": scenario, "file": file, "layout": columns, "seed": seed}
 
 
 def _short_form(build: Callable[..., Fields]) -> Callable[..., None]:
@@ -95,6 +105,7 @@ def simulate(
     return {"kind": "simulation", "data": data, "resources": {"workers": workers}}
 
 
+@reads_pulses
 @_short_form
 def train(
     classifier: Annotated[
@@ -110,23 +121,21 @@ def train(
     epochs: Epochs = None,
     seed: Seed = None,
     workers: Workers = None,
+    *,
+    layout: PulseLayout,
 ) -> Fields:
     """Simulate, train classifiers, and keep each one's best epoch on validation data."""
     return {
         "kind": "experiment",
         "evaluate": False,
-        "data": {
-            "scenario": scenario,
-            "file": data_file,
-            "train_per_class": per_class,
-            "seed": seed,
-        },
+        "data": _labelled_data(scenario, data_file, layout, seed) | {"train_per_class": per_class},
         "classifiers": classifier or ["cnn"],
         "training": {"epochs": epochs},
         "resources": {"train_workers": workers},
     }
 
 
+@reads_pulses
 @_short_form
 def sweep(
     over: Annotated[
@@ -145,6 +154,8 @@ def sweep(
     epochs: Epochs = None,
     seed: Seed = None,
     workers: Workers = None,
+    *,
+    layout: PulseLayout,
 ) -> Fields:
     """Search a network's fields with early stopping, and evaluate the winner."""
     from prisim.spec import read_setting
@@ -152,12 +163,7 @@ def sweep(
     space = dict(map(read_setting, over or DEFAULT_SPACE))
     return {
         "kind": "sweep",
-        "data": {
-            "scenario": scenario,
-            "file": data_file,
-            "train_per_class": per_class,
-            "seed": seed,
-        },
+        "data": _labelled_data(scenario, data_file, layout, seed) | {"train_per_class": per_class},
         "classifier": {"name": classifier, "epochs": epochs},
         "search": {"space": space, "method": "random" if trials else "grid", "trials": trials},
         "resources": {"train_workers": workers},
@@ -192,12 +198,10 @@ def evaluate(
     """
     resources = {"workers": workers}
     if model:
-        if scenes is not None or layout != BY_NAME:
-            raise InputError(
-                "--scenes and the columns' options are for sorting: leave out --model."
-            )
+        if scenes is not None:
+            raise InputError("--scenes is for sorting: leave out --model.")
         sizes = {"test_per_class": per_class, "band_per_class": per_class}
-        data = {"scenario": scenario, "file": data_file, "seed": seed} | sizes
+        data = _labelled_data(scenario, data_file, layout, seed) | sizes
         return {"kind": "evaluation", "models": model, "data": data, "resources": resources}
     simulated = _given({"scenario": scenario, "scenes": scenes, "seed": seed})
     if per_class is not None or bool(simulated) == bool(data_file):

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, deque
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import ray
@@ -15,7 +15,7 @@ from prisim.progress import progress
 MAX_DEATHS = 4  # on one item, after which the item is taken to be the cause
 _STARTING = object()
 
-Item = TypeVar("Item", bound=Hashable)
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -35,21 +35,22 @@ class Worker:
 
 def map_on_actors(
     function: Callable[[Item], Result],
-    items: Iterable[Item],
-    placement: Placement,
+    items: Sequence[Item],
     description: str,
-) -> dict[Item, Result]:
+    placement: Placement,
+) -> list[Result]:
     """`function` of every item. It must be safe to repeat: a dead actor's item is run again."""
-    waiting = deque(items)
-    total = len(waiting)
-    results: dict[Item, Result] = {}
+    waiting, total = deque(range(len(items))), len(items)
+    results: dict[int, Result] = {}
+    # Its arrays are then held once on each node, by all the actors there.
+    shared = ray.put(function)
     deaths: Counter[Any] = Counter()
     running: dict[ray.ObjectRef, tuple[Any, Any]] = {}
     actor_class = ray.remote(num_cpus=placement.cpus, num_gpus=placement.gpus)(Worker)
 
     def start_actor() -> None:
         # An actor gets work only once it is placed, so one that never is holds nothing up.
-        actor: Any = actor_class.remote(function)
+        actor: Any = actor_class.remote(shared)
         running[actor.ready.remote()] = actor, _STARTING
 
     try:
@@ -58,27 +59,29 @@ def map_on_actors(
         with progress(description, total) as advance:
             while len(results) < total:
                 [done], _ = ray.wait(list(running))
-                actor, item = running.pop(done)
+                actor, index = running.pop(done)
                 try:
                     result = ray.get(done)
                 except (ray.exceptions.RayActorError, ray.exceptions.ObjectLostError) as error:
                     ray.kill(actor)
-                    deaths[item] += 1
-                    if deaths[item] >= MAX_DEATHS * (placement.workers if item is _STARTING else 1):
+                    deaths[index] += 1
+                    if deaths[index] >= MAX_DEATHS * (
+                        placement.workers if index is _STARTING else 1
+                    ):
                         raise JobError(f"{description}: workers keep dying. {error}") from error
-                    if item is not _STARTING:
-                        waiting.appendleft(item)
+                    if index is not _STARTING:
+                        waiting.appendleft(index)
                     start_actor()
                     continue
-                if item is not _STARTING:
-                    results[item] = result
+                if index is not _STARTING:
+                    results[index] = result
                     advance(1)
                 if waiting:
-                    item = waiting.popleft()
-                    running[actor.call.remote(item)] = actor, item
+                    index = waiting.popleft()
+                    running[actor.call.remote(items[index])] = actor, index
                 else:
                     ray.kill(actor)
     finally:
         for actor, _ in running.values():
             ray.kill(actor)
-    return results
+    return [results[index] for index in range(total)]

@@ -1,5 +1,10 @@
 """Setting up a Ray worker for torch."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
 import ray
 import torch
 
@@ -23,3 +28,18 @@ def prepare_worker(placement: Placement) -> torch.device:
     if placement.needs_cuda:
         raise InputError("resources.device is cuda, but torch finds no GPU. Install a CUDA build.")
     return torch.device("cpu")
+
+
+@dataclass
+class OnDevice:
+    """A function that each worker builds for its own device, at its first item."""
+
+    build: Callable[[str], Callable[[Any], Any]]
+    placement: Placement
+
+    @cached_property
+    def _function(self) -> Callable[[Any], Any]:
+        return self.build(str(prepare_worker(self.placement)))
+
+    def __call__(self, item: Any) -> Any:
+        return self._function(item)

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.stats import binomtest, fisher_exact
+from scipy.stats import binomtest, bootstrap, fisher_exact
 
 CALIBRATION_BINS = 15
+RESAMPLES = 2000
 
 
 def accuracy(correct: int, count: int) -> dict[str, Any]:
@@ -19,6 +20,17 @@ def accuracy(correct: int, count: int) -> dict[str, Any]:
         "correct": correct,
         "count": count,
     }
+
+
+def bootstrap_mean(scores: np.ndarray) -> dict[str, float | None]:
+    """With a 95% percentile interval, which stays within what a score can be."""
+    low = high = None
+    if len(scores) > 1:
+        result = bootstrap(
+            [scores], np.mean, n_resamples=RESAMPLES, batch=100, method="percentile", rng=0
+        )
+        low, high = map(float, result.confidence_interval)
+    return {"mean": float(scores.mean()), "low": low, "high": high}
 
 
 def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:

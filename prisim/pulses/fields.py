@@ -1,6 +1,7 @@
-"""What a column's name says: which field of a pulse it holds, and in which unit."""
+"""The one list of a pulse's fields, and what a column's name says: its field, unit or role."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from prisim.pulses import units
@@ -17,6 +18,11 @@ class Field(NamedTuple):
     """Of two columns, the one whose alias comes first is taken."""
 
     @property
+    def bare_name(self) -> str:
+        """In the frame of pulses, when the unit is not known."""
+        return self.name.partition("_")[0]
+
+    @property
     def unit_key(self) -> str:
         return "time_unit" if self.key == "pri" else f"{self.key}_unit"
 
@@ -25,7 +31,7 @@ TIME = Field(
     "time",
     "toa_us",
     "µs",
-    "toa timeofarrival arrivaltime arrival starttime timestart tstart leadingedge "
+    "toa timeofarrival arrivaltime arrival starttime begintime timestart tstart leadingedge "
     "timestamp time utctime utc epochtime epoch unixtime datetime t",
 )
 PRI = Field(
@@ -48,6 +54,19 @@ AOA = Field(
 AMPLITUDE = Field("amplitude", "amplitude_db", "dB", "amplitude amp ampl pa power peakpower rssi")
 MEASURES = (RF, PW, AOA, AMPLITUDE)
 FIELDS = (TIME, PRI, *MEASURES)
+# Amplitude swings by tens of dB as an antenna turns, so it does not tell emitters apart.
+STABLE_MEASURES = (RF, PW, AOA)
+OTHER = Field("other", "other", "", "")
+"""Any other column of numbers, which only clustering reads."""
+
+# From the narrowest: a sequence is part of a recording. A bare "sequence" often counts pulses.
+RECORDING_KEYS = ("sequenceid", "sceneid", "recordingid", "captureid", "scene", "recording")
+TIME_WORDS = {"toa", "time", "timestamp", "date", "datetime", "epoch"}
+# The time between pulses, or within one, describes a pulse; the time at which it came does not.
+DURATION_WORDS = {"delta", "diff", "interval", "rise", "fall", "dwell", "width"}
+ID_WORDS = {"id", "uuid", "index", "idx", "row", "no", "nr", "number"}
+LABEL_WORDS = {"label", "labels", "emitter", "class", "cluster", "group", "truth", "target"}
+LABEL_QUALIFIERS = {"true", "ground", "name", "type"} | ID_WORDS
 
 ALIASES = {alias: field for field in FIELDS for alias in field.aliases.split()}
 RANKS = {alias: rank for rank, alias in enumerate(ALIASES)}
@@ -64,6 +83,7 @@ class Meaning(NamedTuple):
     """As it is written, known or not."""
 
 
+@lru_cache(maxsize=1024)
 def meaning_of(name: str) -> Meaning:
     text = units.folded(name[:200])
     bracketed = [inner.strip() for inner in BRACKETS.findall(text)]
@@ -80,3 +100,17 @@ def meaning_of(name: str) -> Meaning:
     # "Width (MHz)" is no pulse width.
     foreign = unit and any(units.factor(unit, other) for other in units.SIZES.keys() - {field.unit})
     return Meaning(None if foreign else field, RANKS[known[1]], unit)
+
+
+def role_of(name: str) -> str | None:
+    """Whether a column's name marks it as a `label`, a `recording`, an `id` or a `time`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.replace("ToA", "Toa"))
+    words = re.findall(r"[^\W_]+", spaced.lower())
+    if LABEL_WORDS & set(words) and set(words) <= LABEL_WORDS | LABEL_QUALIFIERS:
+        return "label"
+    if column_key(name) in RECORDING_KEYS:
+        return "recording"
+    if not words or words[-1] in ID_WORDS or words[0] in ("unnamed", "index"):
+        return "id"
+    is_time = bool(TIME_WORDS & set(words)) or words[0] == "t" or meaning_of(name).field == TIME
+    return "time" if is_time and not DURATION_WORDS & set(words) else None

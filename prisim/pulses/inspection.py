@@ -1,6 +1,5 @@
 """What was understood of a pulse file, as plain values."""
 
-import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,34 +7,38 @@ import numpy as np
 import polars as pl
 
 from prisim.errors import InputError
-from prisim.pulses import reader as pulse_files
-from prisim.pulses.columns import Column, PulseColumns, open_pulses
+from prisim.pulses.columns import Column, Header
+from prisim.pulses.fields import MEASURES
 from prisim.pulses.layout import PulseLayout
-from prisim.pulses.rows import PulseRows, read_rows
+from prisim.pulses.reader import note_missing_units, note_precision, read_columns
+from prisim.pulses.recording import Recordings
 
 MAX_RECORDINGS_SHOWN = 12
 
 
-def summarise(path: str | os.PathLike[str], layout: PulseLayout) -> dict[str, Any]:
+def summarise(source: Any, layout: PulseLayout) -> dict[str, Any]:
     """As far as the file can be read. `error` says what stopped the reading, if anything did."""
-    chosen = open_pulses(path, layout)
-    table = chosen.table
-    columns = [column for column in (chosen.time, *chosen.measures) if column]
-    summary = {"file": str(table.source), **table.form, **_mapping(chosen, columns)}
+    header = Header(source, layout)
+    table, measures = header.table, header.find_all(MEASURES)
+    columns = filter(None, [header.find_time(), *measures])
+    summary = {"file": table.source, **table.form, **_map_columns(header, columns)}
     error = None
     try:
-        rows = read_rows(chosen)
-        summary |= _mapping(chosen, rows.values) | _counts(rows)
+        recordings = read_columns(header, header.require_time(), measures, header.find_label())
+        note_missing_units(recordings)
+        summary |= _map_columns(header, recordings.stored) | _count(recordings)
         # In the file's own unit, which helps to tell what that is.
-        summary["ranges"] = _ranges({rows.time.read_as: rows.values[rows.time]})
-        summary["ranges"] |= _ranges(pulse_files.measures(rows))
-        summary |= _timing(rows, summary["ranges"])
+        time, stored = next(iter(recordings.stored.items()))
+        ranges = _find_ranges(recordings.measures)
+        summary["ranges"] = _find_ranges({time.read_as: stored}) | ranges
+        summary |= _summarise_times(recordings)
+        summary["ranges"] |= ranges
     except InputError as problem:
         error = str(problem)
     return summary | {"notices": table.notices, "error": error}
 
 
-def _mapping(chosen: PulseColumns, columns: Iterable[Column]) -> dict[str, Any]:
+def _map_columns(header: Header, columns: Iterable[Column]) -> dict[str, Any]:
     used = [
         {
             "column": column.name,
@@ -46,25 +49,26 @@ def _mapping(chosen: PulseColumns, columns: Iterable[Column]) -> dict[str, Any]:
         }
         for column in columns
     ]
-    roles = dict.fromkeys(chosen.recording, "recording")
-    roles |= {chosen.label: "label"} if chosen.label else {}
+    roles = dict.fromkeys(header.find_recording_keys(), "recording")
+    if label := header.find_label():
+        roles[label] = "label"
     no_unit = dict.fromkeys(("unit", "unit_from", "factor"))
     used += [{"column": name, "read_as": role, **no_unit} for name, role in roles.items()]
     names = {each["column"] for each in used}
-    return {"columns": used, "ignored": [n for n in chosen.table.columns if n not in names]}
+    return {"columns": used, "ignored": [n for n in header.table.columns if n not in names]}
 
 
-def _counts(rows: PulseRows) -> dict[str, Any]:
-    several = len(rows.names) > 1
+def _count(recordings: Recordings) -> dict[str, Any]:
+    labels = recordings.labels
     return {
-        "pulses": int(rows.ends[-1]),
-        "recordings": len(rows.names),
-        "first_recordings": rows.names[:MAX_RECORDINGS_SHOWN] if several else [],
-        "labels": None if rows.labels is None else rows.labels.n_unique(),
+        "pulses": int(recordings.ends[-1]),
+        "recordings": len(recordings),
+        "first_recordings": recordings.names[:MAX_RECORDINGS_SHOWN] if len(recordings) > 1 else [],
+        "labels": None if labels is None else labels.drop_nulls().n_unique(),
     }
 
 
-def _ranges(columns: dict[str, pl.Series]) -> dict[str, dict[str, Any]]:
+def _find_ranges(columns: dict[str, pl.Series]) -> dict[str, dict[str, Any]]:
     floats = {name: values.cast(pl.Float64) for name, values in columns.items()}
     return {
         name: {"min": values.min(), "median": values.median(), "max": values.max()}
@@ -72,19 +76,17 @@ def _ranges(columns: dict[str, pl.Series]) -> dict[str, dict[str, Any]]:
     }
 
 
-def _timing(rows: PulseRows, ranges: dict[str, dict[str, Any]]) -> dict[str, Any]:
+def _summarise_times(recordings: Recordings) -> dict[str, Any]:
     times = {}
-    if len(rows.names) == 1:
-        rows, pulses, _ = pulse_files.one_recording(rows)
-        times["toa_us"] = pulses["toa_us"]
-    rows = pulse_files.in_time_order(rows)
-    pri_us = np.concatenate(pulse_files.intervals(rows))
+    if len(recordings) == 1:
+        note_precision(only := recordings.require_one())
+        times["toa_us"] = only.pulses["toa_us"]
+    pri_us = np.concatenate([recording.pri_us for recording in recordings], dtype=np.float64)
     if len(pri_us):
         times["interval_us"] = pl.Series(pri_us)
-    others = {name: own for name, own in ranges.items() if name != rows.time.read_as}
     return {
         "duration_us": float(pri_us.sum()),
         "repeated_times": int(np.count_nonzero(pri_us == 0)),
-        "time_step_us": float(pulse_files.time_steps_us(rows).max()),
-        "ranges": _ranges(times) | others,
+        "time_step_us": float(recordings.time_steps_us.max()),
+        "ranges": _find_ranges(times),
     }

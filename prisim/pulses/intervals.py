@@ -15,7 +15,7 @@ PAUSE_RATIO = 100
 LEAST_US, MOST_US = 1e-12, 1e18
 
 
-def checked(sequences: Any, shortest: int) -> Sequences:
+def check_sequences(sequences: Any, shortest: int) -> Sequences:
     """From a 2-D array, a list of 1-D arrays, or a mapping whose keys name them in messages."""
     if isinstance(sequences, str | bytes) or not hasattr(sequences, "__len__"):
         raise InputError("sequences must be a 2-D array, or a list of 1-D arrays, of intervals.")
@@ -26,7 +26,8 @@ def checked(sequences: Any, shortest: int) -> Sequences:
 
     with np.errstate(over="ignore"):
         flat = _flattened(sequences if keys is None else list(sequences.values()), name)
-    for row in np.flatnonzero(flat.lengths < shortest)[:1]:
+    if (flat.lengths < shortest).any():
+        row = int(np.argmax(flat.lengths < shortest))
         raise InputError(
             f"{name(row)} has {flat.lengths[row]:,} intervals, too few to classify: this model "
             f"learnt from {shortest:,} or more. Record for longer."
@@ -83,7 +84,8 @@ def _needs_a_look(pri_us: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 
 def _without_pauses(name: str, pri_us: np.ndarray) -> np.ndarray:
-    for place in np.flatnonzero(~((pri_us >= 0) & (pri_us <= MOST_US)))[:1]:
+    if not (sound := (pri_us >= 0) & (pri_us <= MOST_US)).all():
+        place = sound.argmin()
         raise InputError(f"{name}: interval {place} is {pri_us[place]}, which is no duration.")
     if pri_us.max() < LEAST_US:
         raise InputError(f"{name}: all of its pulses have the same time.")

@@ -1,92 +1,99 @@
-"""A user's labelled Parquet as sequences, and its division by recording."""
+"""A user's labelled recordings as training sequences, and their division by recording."""
+
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from prisim.errors import InputError
-from prisim.pulses.sequences import MAX_LENGTH, MIN_LENGTH
-from prisim.pulses.vocabulary import pulse_vocabulary
-from prisim.storage.location import Location
-from prisim.tables.parquet_table import ParquetTable
-from prisim.tables.registry import open_table
+from prisim.pulses.columns import Header
+from prisim.pulses.fields import RECORDING_KEYS
+from prisim.pulses.layout import BY_NAME, PulseLayout
+from prisim.pulses.reader import read_columns
+from prisim.pulses.recording import Recordings
+from prisim.pulses.sequences import MAX_LENGTH, MIN_LENGTH, UNKNOWN, Sequences
+from prisim.tables.table import column_key
 
 MAX_CLASSES = 100
 MAX_INTERVALS = 2 * 10**9
 RATES = ("missing_rate", "spurious_rate")
+RECORDING_ID = "recording_id"
 
 
-def read_labelled(file: Location, recording_column: str, length: int) -> pl.DataFrame:
+def open_labelled(source: Any, layout: PulseLayout) -> Header:
+    return Header(source, layout, ["modulation"])
+
+
+def read_labelled(
+    source: Any, recording_column: str, length: int, layout: PulseLayout = BY_NAME
+) -> pl.DataFrame:
     """Rows of `sequence_id`, `recording`, `modulation`, `pri_us` and the two rates, if known.
 
-    The file has a row per sequence, with a list `pri_us`; or a row per pulse, with `toa_us`.
-    Pulses are cut into sequences of at most `length` intervals.
+    A row's list of intervals or times is one sequence. A recording with a row for each pulse is
+    cut into sequences of `length` intervals.
     """
-    table = open_table(file, pulse_vocabulary(["modulation"]))
-    if not table.find(recording_column):
-        raise InputError(
-            f"{file} has no column {recording_column!r}. Sequences of one recording must not fall "
-            "on both sides of a split: name the column that tells recordings apart in "
-            "data.recording_column (sequence_id, if no two sequences share a recording)."
-        )
-    keys = ["modulation", recording_column]
-    if isinstance(table, ParquetTable) and not table.find("toa_us"):
-        rates = [rate for rate in RATES if table.find(rate)]
-        rows = table.read(rates, keys=keys).with_columns(pri_us=_checked(table, file))
-    else:
-        rows = _cut(table.read(["toa_us"], keys=keys), keys, length, file)
-    rows = rows.select(
-        sequence_id=pl.int_range(pl.len()),
-        recording=pl.col(recording_column).cast(pl.String),
-        modulation=pl.col("modulation").cast(pl.String).str.strip_chars(),
-        pri_us=pl.col("pri_us").cast(pl.List(pl.Float32)),
-        **{r: (pl.col(r) if r in rows.columns else pl.lit(None)).cast(pl.Float64) for r in RATES},
+    header = open_labelled(source, layout)
+    table, time = header.table, header.require_time()
+    modulation = header.named.get("label") or table.require("modulation")
+    unit = _find_unit_of_split(header, recording_column)
+    keys = list(dict.fromkeys([*header.find_recording_keys(), unit, modulation]))
+    recordings = read_columns(header, time, [], None, keys)
+    in_lists = time.name in table.list_columns
+    owners, sequences = _cut(recordings, None if in_lists else length)
+    assert recordings.keys is not None
+    classes = recordings.keys[modulation].cast(pl.String).str.strip_chars().str.to_uppercase()
+    if classes.n_unique() > MAX_CLASSES:
+        raise InputError(f"{table.source} has over {MAX_CLASSES} values in {modulation!r}.")
+    given = [rate for rate in RATES if in_lists and layout.recording is None and table.find(rate)]
+    rates = table.read(given) if given else pl.DataFrame()
+    rows = {
+        "recording": recordings.keys[unit].cast(pl.String).gather(owners),
+        # `cst` and `CST` are one class, under the name that our own models use.
+        "modulation": classes.replace(UNKNOWN.upper(), UNKNOWN).gather(owners),
+        "pri_us": pl.Series(sequences.to_lists()),
+    }
+    return pl.DataFrame({"sequence_id": np.arange(len(owners))} | rows).with_columns(
+        pl.lit(rates[rate] if rate in given else None).cast(pl.Float64).alias(rate)
+        for rate in RATES
     )
-    # `cst` and `CST` are one class, under the name that our own models use.
-    rows = rows.with_columns(pl.col("modulation").str.to_uppercase())
-    if rows["modulation"].n_unique() > MAX_CLASSES:
-        raise InputError(f"{file} has over {MAX_CLASSES} different values in `modulation`.")
-    return rows
 
 
-def _checked(table: ParquetTable, file: Location) -> pl.Series:
-    lists, place = table.lists("pri_us")
-    lengths = lists.list.len().fill_null(0)
-    if lengths.cast(pl.Int64).sum() > MAX_INTERVALS:
-        raise InputError(f"{file} has over {MAX_INTERVALS:,} intervals. Use a part of it.")
-    sound = pl.element().is_between(0, float(np.finfo(np.float32).max)).fill_null(False)
-    for wrong, problem in (
-        (
-            ~lengths.is_between(MIN_LENGTH, MAX_LENGTH),
-            f"must hold {MIN_LENGTH} to {MAX_LENGTH:,} intervals",
-        ),
-        (
-            ~lists.list.eval(sound).list.all(),
-            "has an interval that is empty, negative or not finite",
-        ),
-    ):
-        if wrong.any():
-            raise InputError(f"{place(wrong.arg_true()[0])}: pri_us {problem}.")
-    return lists
-
-
-def _cut(pulses: pl.DataFrame, keys: list[str], length: int, file: Location) -> pl.DataFrame:
-    """Each recording's intervals in whole windows; one that is shorter stays as it is."""
-    recordings = pulses.group_by(keys, maintain_order=True).agg(
-        pri_us=pl.col("toa_us").sort().diff(null_behavior="drop")
-    )
-    lengths = pl.col("pri_us").list.len()
-    for label, recording in recordings.filter(lengths < MIN_LENGTH).select(keys).head(1).rows():
+def _find_unit_of_split(header: Header, asked: str) -> str:
+    """The column whose groups must stay on one side of every split."""
+    name = header.named.get("recording") or header.table.find(asked)
+    if not name and asked == RECORDING_ID:
+        # Sequences that share a recording look alike, so their own ids would leak across a split.
+        wider = [n for n in header.find_recording_keys() if column_key(n) != RECORDING_KEYS[0]]
+        name = wider[-1] if wider else None
+    if not name:
         raise InputError(
-            f"{file}: {label!r} in recording {recording!r} has under {MIN_LENGTH + 1} pulses."
+            f"{header.table.source} has no column {asked!r}. Sequences of one recording must not "
+            "fall on both sides of a split: name the column that tells recordings apart with "
+            "--recording-column or data.recording_column (sequence_id, if no two sequences share "
+            "a recording)."
         )
-    parts = []
-    for *key, pri_us in zip(*recordings.get_columns(), strict=True):
-        values = pri_us.to_numpy().astype(np.float32)
-        width = min(length, len(values))
-        windows = pl.Series("pri_us", values[: len(values) // width * width].reshape(-1, width))
-        named = {name: pl.lit(str(value)) for name, value in zip(keys, key, strict=True)}
-        parts.append(windows.cast(pl.List(pl.Float32)).to_frame().with_columns(**named))
-    return pl.concat(parts)
+    return name
+
+
+def _cut(recordings: Recordings, length: int | None) -> tuple[np.ndarray, Sequences]:
+    """Each sequence's recording, and the sequences. A recording under `length` stays whole."""
+    if recordings.ends[-1] > MAX_INTERVALS:
+        raise InputError(
+            f"{recordings.table.source} has over {MAX_INTERVALS:,} intervals. Use a part of it."
+        )
+    owners, sequences = [], []
+    for recording in recordings:
+        pri_us = recording.require_precision(recording.pri_us)
+        width = min(length or len(pri_us), len(pri_us))
+        if not MIN_LENGTH <= width <= MAX_LENGTH:
+            raise InputError(
+                f"{recording} has {width:,} intervals; a sequence must hold {MIN_LENGTH} to "
+                f"{MAX_LENGTH:,}."
+            )
+        for start in range(0, len(pri_us) - width + 1, width):
+            owners.append(recording.index)
+            sequences.append(pri_us[start : start + width])
+    return np.array(owners), Sequences.of(sequences)
 
 
 def split_by_recording(
@@ -97,7 +104,8 @@ def split_by_recording(
     # A recording with several modulations is dealt with its rarest.
     strata = (
         rows.select("recording", "modulation", rarity=rarity)
-        .sort("rarity", "modulation", "recording")
+        # In capitals, since the deal must stay that of stored models: it tells what they never saw.
+        .sort("rarity", pl.col("modulation").str.to_uppercase(), "recording")
         .unique("recording", keep="first", maintain_order=True)
     )
     dealt: dict[str, list[str]] = {split: [] for split in ("train", *shares)}

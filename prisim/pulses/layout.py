@@ -1,7 +1,9 @@
 """What a user can say about a pulse file that the file does not say itself."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+from prisim.errors import unknown_name
 
 NO_COLUMN = "none"
 
@@ -30,6 +32,13 @@ class PulseLayout:
     recording_column: str | None = _option("NAME", "What tells separate recordings apart.")
     recording: str | None = _option("ID", "Read only this one of the file's recordings.")
     group: str | None = _option("PATH", "Read only this HDF5 group or MATLAB variable.")
+
+    @classmethod
+    def from_keywords(cls, keywords: dict[str, Any]) -> Self:
+        known = [each.name for each in fields(cls)]
+        if unknown := keywords.keys() - known:
+            raise unknown_name("keyword", min(unknown), known)
+        return cls(**{name: str(value) for name, value in keywords.items() if value is not None})
 
 
 BY_NAME = PulseLayout()

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 MIN_LENGTH, MAX_LENGTH = 16, 100_000  # intervals in a stored sequence
+UNKNOWN = "unknown"  # the class of a sequence that has none of the modulations
 
 
 class Sequences(NamedTuple):
@@ -28,6 +29,9 @@ class Sequences(NamedTuple):
             column = column.take(rows)
         # Copied, since Numba would compile each kernel again for a read-only array.
         return cls(np.array(column.values), np.array(column.offsets, dtype=np.int64))
+
+    def to_lists(self) -> pa.LargeListArray:
+        return pa.LargeListArray.from_arrays(self.offsets, self.pri_us)
 
     def slices(self, starts: np.ndarray, stops: np.ndarray) -> "Sequences":
         """Stretches of `pri_us` as sequences. Stretches that adjoin are not copied."""

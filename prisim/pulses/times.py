@@ -13,9 +13,11 @@ CLEAR_STEPS = 10
 # Later than a day, times count from some epoch, and float64 starts to round their fractions.
 LATEST_START_US = 1e11
 SAMPLE_PULSES = 200
+# An interval further than this share from the median comes of a lost or a spurious pulse.
+PATTERN_REACH = 0.4
 
 
-def too_coarse(pri_us: np.ndarray, time_step_us: float) -> bool:
+def is_too_coarse(pri_us: np.ndarray, time_step_us: float) -> bool:
     """Whether rounding the times to this step may have hidden or forged one emitter's pattern."""
     positive = pri_us[pri_us > 0] if time_step_us else pri_us[:0]
     if not len(positive) or time_step_us <= 2 * FINEST_VARIATION * positive.min():
@@ -23,12 +25,12 @@ def too_coarse(pri_us: np.ndarray, time_step_us: float) -> bool:
     usual = np.quantile(positive, 0.5, method="lower")
     if time_step_us <= 2 * FINEST_VARIATION * usual:
         return False
-    # Lost and spurious pulses are no part of the pattern.
-    low, high = np.quantile(positive[np.abs(positive - usual) < 0.4 * usual], [0.25, 0.75])
+    pattern = positive[np.abs(positive - usual) < PATTERN_REACH * usual]
+    low, high = np.quantile(pattern, [0.25, 0.75])
     return bool(high - low < CLEAR_STEPS * time_step_us)
 
 
-def scaled(values: pl.Series, factor: Fraction) -> pl.Series:
+def scale(values: pl.Series, factor: Fraction) -> pl.Series:
     if factor == 1:
         return values.cast(pl.Float64)
     # Dividing by 1,000 rounds once, and multiplying by 0.001 twice. Polars would do the latter.
@@ -38,30 +40,28 @@ def scaled(values: pl.Series, factor: Fraction) -> pl.Series:
     return values.cast(pl.Float64) * float(factor)
 
 
-def _widened(times: pl.Series) -> pl.Series:
+def _widen(times: pl.Series) -> pl.Series:
     """In a type whose differences are exact."""
     if times.dtype.is_float():
         return times.cast(pl.Float64)
     return times.cast(pl.Int64) if times.dtype.is_signed_integer() else times
 
 
-def arrival_times(times: pl.Series, factor: Fraction) -> tuple[pl.Series, bool]:
+def convert_arrival_times(times: pl.Series, factor: Fraction) -> tuple[pl.Series, bool]:
     """Sorted times in µs, and whether they were so late that they now count from the first."""
     from_first = abs(float(times[0])) * factor > LATEST_START_US
-    return scaled(
-        _widened(times) - _widened(times[:1]) if from_first else times, factor
-    ), from_first
+    return scale(_widen(times) - _widen(times[:1]) if from_first else times, factor), from_first
 
 
-def differences(times: pl.Series, factor: Fraction) -> np.ndarray:
+def subtract_neighbours(times: pl.Series, factor: Fraction) -> np.ndarray:
     """In µs. Subtracted in the file's own type, since float64 cannot hold every large time."""
-    wide = _widened(times)
-    return scaled(wide[1:] - wide[:-1], factor).to_numpy(writable=True)
+    wide = _widen(times)
+    return scale(wide[1:] - wide[:-1], factor).to_numpy(writable=True)
 
 
-def steps_us(times: pl.Series, ends: np.ndarray, factor: Fraction) -> np.ndarray:
+def find_float_steps_us(times: pl.Series, factor: Fraction, ends: np.ndarray) -> np.ndarray:
     """For each recording of sorted times, the step between the floats that hold or held them."""
-    width = _float_type(times)
+    width = _find_float_type(times)
     if width is None:
         return np.zeros(len(ends))
     edges = np.clip([np.append(0, ends[:-1]), ends - 1], 0, len(times) - 1)
@@ -69,7 +69,7 @@ def steps_us(times: pl.Series, ends: np.ndarray, factor: Fraction) -> np.ndarray
     return np.spacing(largest.astype(width)).astype(np.float64) * float(factor)
 
 
-def _float_type(times: pl.Series) -> type[np.floating] | None:
+def _find_float_type(times: pl.Series) -> type[np.floating] | None:
     if times.dtype == pl.Float32:
         return np.float32
     if times.dtype.is_integer():

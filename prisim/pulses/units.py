@@ -4,6 +4,9 @@ import math
 import re
 import unicodedata
 from fractions import Fraction
+from functools import lru_cache
+
+import numpy as np
 
 
 def _spellings(*units: tuple[Fraction | int, str]) -> dict[str, Fraction]:
@@ -47,6 +50,8 @@ CHOICES = {
 # Units, but with no fixed factor.
 UNSCALED = ("tick", "ticks", "samples", "counts", "clk", "bins", "raw", "linear", "v", "mv", "mw")
 CAPITALS = {name.lower(): name for name in ("Hz", "kHz", "MHz", "GHz", "dB")}
+# Radians that were rounded to two decimals may lie this far outside their range.
+RADIAN_ROUNDING = 0.01
 NAMES = "|".join([*(name for sizes in SIZES.values() for name in sizes), *UNSCALED])
 MULTIPLE = r"\d{1,12}(?:\.\d{1,18})?(?:e[+-]?\d{1,2})?"
 
@@ -70,9 +75,20 @@ def is_unit(text: str) -> bool:
     return _parts(text) is not None
 
 
+@lru_cache(maxsize=1024)
 def factor(unit: str, own_unit: str) -> Fraction | None:
     """What turns values in `unit`, such as `ms` or `12.5 ns`, into `own_unit`, if anything does."""
     parts = _parts(unit)
-    if parts is None or parts[2] not in SIZES[own_unit]:
+    if parts is None or parts[2] not in SIZES.get(own_unit, ()):
         return None
     return Fraction(parts[1] or 1) * SIZES[own_unit][parts[2]] or None
+
+
+def infer_full_turn(angles: np.ndarray) -> float:
+    """Where the circle closes for angles of no unit: the least usual turn that holds them."""
+    low, high = float(angles.min()), float(angles.max())
+    turn = math.tau + RADIAN_ROUNDING
+    if high - low <= turn and low >= -math.pi - RADIAN_ROUNDING and high < turn:
+        return math.tau
+    # Degrees may run from -360 to 360. Anything wider is a receiver's own code for the circle.
+    return 360.0 if high - low <= 720 else high - low

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from prisim.emitters.sorting.scores import SCORES
+from prisim.evaluation.agreement import SCORES
 from prisim.report.clustering import SAMPLE, scatter_plots
 from prisim.report.dendrogram import colour_of
 from prisim.report.page import plot_style, write_page

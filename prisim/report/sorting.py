@@ -4,7 +4,7 @@ import polars as pl
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from prisim.emitters.sorting.scores import SCORES
+from prisim.evaluation.agreement import SCORES
 from prisim.report.analysis import sorted_pulses
 from prisim.report.clustering import SAMPLE
 from prisim.report.page import COLOURS, plot_style, write_page

@@ -36,6 +36,13 @@ def models_in(place: Location) -> dict[Location, Card]:
     return {folder: read_card(folder) for folder in folders}
 
 
+def find_run_of(model: Location) -> Run | None:
+    """The run whose `models` or `trials` hold the model, if it has not been moved."""
+    folder = model.parent.parent
+    in_run = model.parent.name in ("models", "trials") and (folder / RECORD).exists()
+    return Run.open(folder) if in_run else None
+
+
 def best_model_in(place: Location) -> Location:
     """Of the models with the most classes, the best on validation data."""
     cards = models_in(place)

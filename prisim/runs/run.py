@@ -14,6 +14,7 @@ from prisim.storage.location import Location, StorageError
 from prisim.storage.versions import read_versioned, write_versioned
 
 RECORD = "run.json"
+RAY_LOG = "logs/ray.log"
 
 
 def now() -> str:
@@ -22,7 +23,7 @@ def now() -> str:
 
 def identity(spec: dict[str, Any]) -> dict[str, Any]:
     """The part of a spec that must stay the same for a run to resume."""
-    return {key: value for key, value in spec.items() if key != "resources"}
+    return {key: value for key, value in spec.items() if key not in ("resources", "use_ray")}
 
 
 @dataclass
@@ -122,7 +123,3 @@ class Run:
     @property
     def models(self) -> Location:
         return self.folder / "models"
-
-    @property
-    def ray_log(self) -> Location:
-        return self.folder / "logs" / "ray.log"

@@ -3,47 +3,34 @@
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
-from prisim.progress import progress
+from prisim.progress import map_in_turn
 from prisim.simulation.recipe import Recipe
 from prisim.storage import dataset
 from prisim.storage.dataset import Dataset, Manifest, Shard
 from prisim.storage.location import Location, StorageError
 
 MAX_BATCH = 8
-PROGRESS_LABEL = "Simulating batches of shards"
-RAY_WORTH_SHARDS = 64  # one process writes fewer sooner than Ray starts
 
 
-@dataclass(frozen=True, eq=False)
-class Task:
+class Task(NamedTuple):
     recipe: Recipe
     folder: Location
-    index: int
+    number: int
     stored: str | None
     """The file that may already hold the shard."""
 
 
 Batch = tuple[Task, ...]
-Mapper = Callable[[Callable[[Batch], list[Shard]], Sequence[Batch]], Mapping[Batch, list[Shard]]]
-
-
-def _in_turn(
-    function: Callable[[Batch], list[Shard]], batches: Sequence[Batch]
-) -> dict[Batch, list[Shard]]:
-    done = {}
-    with progress(PROGRESS_LABEL, len(batches)) as advance:
-        for batch in batches:
-            done[batch] = function(batch)
-            advance(1)
-    return done
+Mapper = Callable[[Callable[[Batch], list[Shard]], Sequence[Batch], str], list[list[Shard]]]
 
 
 def _ensure_shard(task: Task) -> Shard:
-    intact = task.stored and dataset.intact_shard(task.folder / task.stored, task.index)
-    return intact or dataset.write_shard(task.folder, task.index, task.recipe.shard(task.index))
+    intact = task.stored and dataset.intact_shard(task.folder / task.stored, task.number)
+    return intact or dataset.write_shard(task.folder, task.number, task.recipe.shard(task.number))
 
 
 def ensure_shards(batch: Batch) -> list[Shard]:
@@ -73,19 +60,21 @@ def require_room(folder: Location, size: float) -> None:
             )
 
 
-def write_datasets(recipes: Mapping[Location, Recipe], mapper: Mapper = _in_turn) -> list[Dataset]:
+def write_datasets(
+    recipes: Mapping[Location, Recipe], mapper: Mapper = map_in_turn
+) -> list[Dataset]:
     """Simulate the shards that are missing or damaged, then write each set's manifest."""
-    tasks: dict[Location, list[Task]] = {}
+    tasks = []
     for folder, recipe in recipes.items():
         stored = dataset.stored_shards(folder, recipe.plain())
         require_room(folder, recipe.least_bytes * (1 - len(stored) / recipe.shard_count))
         dataset.begin(folder, recipe.plain())
-        tasks[folder] = [Task(recipe, folder, i, stored.get(i)) for i in range(recipe.shard_count)]
-    done = mapper(ensure_shards, _batched([task for each in tasks.values() for task in each]))
-    shards = {task: shard for batch in done for task, shard in zip(batch, done[batch], strict=True)}
+        tasks += [Task(recipe, folder, i, stored.get(i)) for i in range(recipe.shard_count)]
+    shards = chain(*mapper(ensure_shards, _batched(tasks), "Simulating batches of shards"))
     return [
         dataset.finish(
-            folder, Manifest(recipe=recipe.plain(), shards=tuple(shards[t] for t in tasks[folder]))
+            folder,
+            Manifest(recipe=recipe.plain(), shards=tuple(islice(shards, recipe.shard_count))),
         )
         for folder, recipe in recipes.items()
     ]

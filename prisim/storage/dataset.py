@@ -55,6 +55,20 @@ def write_shard(folder: Location, index: int, table: pa.Table) -> Shard:
     return shard
 
 
+def read_shard(folder: Location, shard: Shard, columns: list[str] | None = None) -> pa.Table:
+    return parquet.decode(_read_checked(folder, shard), columns)
+
+
+def _read_checked(folder: Location, shard: Shard) -> pa.Buffer:
+    content = (folder / shard.file).read()
+    if xxh3_128_hexdigest(content) != shard.xxh128:
+        raise InputError(
+            f"{folder / shard.file} is damaged: its checksum differs from the manifest's. "
+            "Run its simulation again to repair it."
+        )
+    return content
+
+
 def intact_shard(file: Location, index: int) -> Shard | None:
     """Describe a stored shard, unless it is damaged."""
     content = file.read()
@@ -121,18 +135,8 @@ class Dataset:
         return list({name: None for shard in self.shards for name in shard.modulations})
 
     def read(self, shard: Shard, columns: list[str] | None = None) -> pa.Table:
-        return parquet.decode(self._checked(shard), columns)
+        return read_shard(self.folder, shard, columns)
 
     def verify(self) -> None:
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            list(pool.map(lambda shard: self._checked(shard).size, self.shards))
-
-    def _checked(self, shard: Shard) -> pa.Buffer:
-        file = self.folder / shard.file
-        content = file.read()
-        if xxh3_128_hexdigest(content) != shard.xxh128:
-            raise InputError(
-                f"{file} is damaged: its checksum differs from the manifest's. "
-                "Run its simulation again to repair it."
-            )
-        return content
+            list(pool.map(lambda shard: _read_checked(self.folder, shard).size, self.shards))

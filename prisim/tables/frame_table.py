@@ -1,5 +1,6 @@
 """A table that is already in memory: a Polars, pandas or Arrow frame, or a dict of arrays."""
 
+import logging
 from collections.abc import Collection
 from typing import Any
 
@@ -20,6 +21,10 @@ class FrameTable(Table):
         except (TypeError, ValueError, *POLARS_ERRORS) as error:
             raise InputError(f"{name} must be a path or a frame of pulses: {error}") from None
         self._take_columns(self._frame.schema)
+
+    def notify(self, notice: str, level: int = logging.INFO) -> None:
+        """Nothing is a warning, since the caller can see the frame and may pass it many times."""
+        super().notify(notice, logging.INFO)
 
     def _cells(
         self, columns: list[str], numbers: Collection[str], times: Collection[str]

@@ -80,16 +80,8 @@ class ParquetTable(Table):
         self.notes = _notes(self._schemas[0].metadata)
         self.units = _units(self._schemas[0])
 
-    def lists(self, name: str) -> tuple[pl.Series, Place]:
-        """A column that holds a list of numbers in each row."""
-        found = self.require(name)
-        if found not in self.list_columns:
-            raise InputError(f"{self.source}: {quoted(name)} must hold a list of numbers per row.")
-        [column], place = self._cells([found])
-        return column.cast(pl.List(pl.Float32)), place
-
     def _cells(
-        self, columns: list[str], numbers: Collection[str] = (), times: Collection[str] = ()
+        self, columns: list[str], numbers: Collection[str], times: Collection[str]
     ) -> tuple[list[pl.Series], Place]:
         parts = []
         for file, schema in zip(self.files, self._schemas, strict=True):

@@ -6,6 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from difflib import get_close_matches
+from functools import cached_property
 from typing import NamedTuple
 
 import polars as pl
@@ -48,6 +49,10 @@ def polars_source(file: Location) -> str | bytes:
     return file.path if file.is_local else file.read().to_pybytes()
 
 
+class NoRows(InputError):
+    """The table has columns, and nothing in them."""
+
+
 class Table(ABC):
     columns: list[str]
     numeric_columns: list[str]
@@ -82,6 +87,7 @@ class Table(ABC):
             self.notices.append(line)
             logger.log(level, "%s", line)
 
+    @cached_property
     def sha256(self) -> str:
         """A digest of the table's files, read a block at a time."""
         digest = hashlib.sha256()
@@ -157,7 +163,7 @@ class Table(ABC):
         ]
 
     def _no_rows(self) -> InputError:
-        return InputError(f"{self.source} has a header but no rows.")
+        return NoRows(f"{self.source} has a header but no rows.")
 
     def _check_size(self, rows: int, columns: int) -> None:
         if rows > MAX_ROWS:

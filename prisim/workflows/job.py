@@ -3,8 +3,7 @@
 import hashlib
 import json
 from abc import abstractmethod
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from typing import Any
 
 from pydantic import Field
@@ -12,9 +11,10 @@ from pydantic import Field
 from prisim.errors import InputError
 from prisim.runs.places import output_place, storage_root
 from prisim.runs.resources import Resources
-from prisim.runs.run import Run, identity
+from prisim.runs.run import RAY_LOG, Run, identity
 from prisim.spec import Spec
 from prisim.storage.location import Location
+from prisim.workflows.executor import Executor, UseRay
 
 Result = dict[str, Any]
 """What a job tells its caller, as JSON values. `out` is its folder; `report`, its report."""
@@ -64,10 +64,16 @@ class Job(Spec):
         folder = self.folder(out)
         return {"out": str(folder)} | self.execute(folder, address)
 
-    @contextmanager
-    def on_ray(self, run: Run, address: str | None) -> Iterator[None]:
-        """Import the rest of `prisim.distributed` inside this, so that Ray loads isolated."""
-        from prisim.distributed.connect import connected
+    def executor(self, folder: Location, address: str | None) -> Executor:
+        """Leave its `with` block before giving up the folder: Ray's workers write there."""
+        return Executor(folder, self.resources, "auto", address, folder / RAY_LOG)
 
-        with connected(address, run.folder, logs=run.ray_log):
-            yield
+
+class DivisibleJob(Job):
+    """A job that trains nothing, so that one process can do all of it."""
+
+    use_ray: UseRay = "auto"
+    """`auto` uses Ray if a cluster, workers or a GPU are asked for, or if the work is long."""
+
+    def executor(self, folder: Location, address: str | None) -> Executor:
+        return Executor(folder, self.resources, self.use_ray, address, folder / RAY_LOG)

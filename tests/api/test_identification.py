@@ -7,8 +7,10 @@ import polars as pl
 import pytest
 
 import prisim
-from prisim.api.identification import enroll, identify, list_emitters, remove_emitter, signatures
+from prisim.api.identification import enroll, identify, list_emitters, remove_emitter
+from prisim.emitters.identification.sources import read_signatures
 from prisim.errors import InputError
+from prisim.pulses.layout import BY_NAME
 from prisim.simulation.recipe import Recipe
 from prisim.simulation.shards import write_datasets
 from prisim.storage.location import Location
@@ -24,6 +26,10 @@ def copies():
         [each.select("toa_us", "rf_mhz", "pw_us") for each in copy.partition_by("recording_id")]
         for copy in pulses.partition_by("emitter")
     ]
+
+
+def signatures(source):
+    return [each.signature for each in read_signatures(source, None, BY_NAME)]
 
 
 def contents(folder):
@@ -99,8 +105,8 @@ def test_a_bad_name_is_refused(copies, tmp_path, name):
     [
         ("absent.csv", "absent.csv"),
         (pl.DataFrame({"toa_us": [1.0, 2.0]}), "table 1: .*at least 32"),
-        (pl.DataFrame({"toa_us": [1.0, None]}), "toa_us .* row 1"),
-        (pl.DataFrame({"time": [1.0]}), "toa_us"),
+        (pl.DataFrame({"toa_us": [1.0, None]}), "row 1 .*toa_us.*empty"),
+        (pl.DataFrame({"time": [1.0]}), "--time-unit"),
         (pl.DataFrame({"toa_us": (1e9 + 1000.0 * np.arange(99)).astype("f4")}), "rounded"),
         (pl.DataFrame({"toa_us": np.arange(99), "emitter": np.arange(99) % 2}), "2 emitters"),
     ],
@@ -145,10 +151,10 @@ def test_other_folders_and_newer_or_damaged_libraries_are_refused(copies, tmp_pa
 
 WRITER = """
 import sys, numpy as np
-from prisim.api.identification import enroll, signatures
+from prisim.api.identification import enroll
 name, library = sys.argv[1:]
 recordings = [{"toa_us": (100.0 + number) * np.arange(99)} for number in range(15)]
-signatures(recordings[0])
+enroll(recordings[0], name, f"{library}-warm-{name}")
 print(flush=True), input()
 for pulses in recordings:
     enroll(pulses, name, library)

@@ -179,11 +179,12 @@ def test_any_finite_numbers_get_consecutive_labels(rows, copies):
 @pytest.mark.parametrize(
     ("pulses", "message"),
     [
-        ({"rf_mhz": [1.0, np.nan]}, "rf_mhz, row 1"),
-        ({"toa_us": [None, 1.0]}, "toa_us, row 0"),
-        ({"pw_us": ["1", "2"]}, "pw_us holds String"),
-        ({"Frequency": [1, 2]}, "none of the columns"),
-        ("pulses.csv", "must be a frame"),
+        ({"rf_mhz": [1.0, np.nan]}, "row 1 .*rf_mhz"),
+        ({"toa_us": [None, 1.0]}, "row 0 .*toa_us"),
+        ({"pw_us": ["1", "wide"]}, "row 1 .*pw_us.*wide"),
+        ({"x": [1, 2], "y": [3, 4]}, "no column of arrival times"),
+        ("absent.csv", "Cannot read"),
+        (7, "must be a path or a frame"),
     ],
 )
 def test_bad_pulses_are_refused_by_name(pulses, message):

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 import prisim
-from prisim.api.single_emitter import read_single_emitter
 from prisim.pulses.layout import BY_NAME
+from prisim.workflows.classifying.recordings import read_intervals
 from tests.handmade import Receiver, three_radars
 
 
@@ -48,14 +48,14 @@ def test_a_plot_cannot_replace_the_data(cli):
 def test_a_hopping_emitter_among_strays_is_one(tmp_path):
     pulses = Receiver().emitter([700, 900], [5600, 5625, 5650], 5.0, 180).pulses(strays=100)
     pulses.write_csv(tmp_path / "one.csv")
-    [pri_us] = read_single_emitter(str(tmp_path / "one.csv"), BY_NAME).values()
+    [pri_us] = read_intervals(str(tmp_path / "one.csv"), BY_NAME, one_emitter=False).values()
     assert pri_us == pytest.approx(np.diff(pulses["toa_us"]))
 
 
 def test_only_a_bad_time_stops_the_reading(tmp_path):
     file = tmp_path / "pulses.csv"
     file.write_text("toa_us,rf_mhz\n0,9000\n10,n/a\n30,9000\n")
-    assert read_single_emitter(str(file), BY_NAME)["pulses.csv"].tolist() == [10, 20]
+    assert read_intervals(str(file), BY_NAME, one_emitter=False)["pulses.csv"].tolist() == [10, 20]
     file.write_text("toa_us,rf_mhz\n0,9000\nlate,9000\n30,9000\n")
     with pytest.raises(ValueError, match="line 3"):
-        read_single_emitter(str(file), BY_NAME)
+        read_intervals(str(file), BY_NAME, one_emitter=False)

@@ -1,4 +1,5 @@
 import os
+from functools import partial
 
 import pytest
 
@@ -12,14 +13,15 @@ pytestmark = pytest.mark.usefixtures("ray_session")
 
 
 def test_any_number_of_workers_writes_identical_data(tmp_path):
+    from prisim.distributed.actors import map_on_actors
     from prisim.distributed.placement import Placement
-    from prisim.distributed.simulate import simulate_on_ray
 
     recipe = Recipe(scenario="field", per_class=1300, seed=8)
     [serial] = write_datasets({Location.of(tmp_path / "serial"): recipe})
     for workers in (1, 2):
         folder = Location.of(tmp_path / str(workers))
-        [written] = simulate_on_ray({folder: recipe}, Placement(workers, 0.5))
+        mapper = partial(map_on_actors, placement=Placement(workers, 0.5))
+        [written] = write_datasets({folder: recipe}, mapper)
         written.verify()
         assert written.manifest == serial.manifest
 
@@ -34,9 +36,9 @@ def test_a_dead_actors_item_is_run_again_but_not_for_ever(tmp_path):
             os._exit(1)
         return number**2
 
-    assert map_on_actors(square, range(4), Placement(1, 1), "Squares") == {0: 0, 1: 1, 2: 4, 3: 9}
+    assert map_on_actors(square, range(4), "Squares", Placement(1, 1)) == [0, 1, 4, 9]
     with pytest.raises(JobError, match="keep dying"):
-        map_on_actors(square, [-1], Placement(1, 1), "Squares")
+        map_on_actors(square, [-1], "Squares", Placement(1, 1))
 
 
 @pytest.mark.parametrize("field", ["workers", "train_workers", "cpus_per_worker"])

@@ -13,7 +13,8 @@ from pyarrow.fs import FileSelector
 
 import prisim
 from prisim.classifiers.model import read_card
-from prisim.runs.run import Run
+from prisim.clustering.angles import embed_with_angles
+from prisim.runs.run import RAY_LOG, Run
 from prisim.runs.series import Series
 from prisim.simulation.recipe import Recipe
 from prisim.simulation.shards import write_datasets
@@ -181,8 +182,9 @@ def test_clustering_gives_the_local_tree(submit):
     job.finish()
     points = pl.DataFrame(prisim.simulate(**data)).select(columns).to_numpy()
     stored = np.load(io.BytesIO(bytes((job.out / "tree.npy").read())))
-    assert Run.open(job.out).ray_log.exists()
-    np.testing.assert_array_equal(stored, prisim.linkage(points, metric="seuclidean"))
+    assert (job.out / RAY_LOG).exists()
+    embedded = embed_with_angles(points, "seuclidean", {2: 360})
+    np.testing.assert_array_equal(stored, prisim.linkage(embedded))
 
 
 def test_two_nights_make_a_history_and_a_decision(submit, cli):

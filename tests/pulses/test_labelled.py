@@ -51,10 +51,10 @@ def test_pulses_are_cut_into_sequences_within_their_recording(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"pri_us": [[1.0] * 20, [1.0] * 19 + [float("nan")]]}, "row 2: pri_us has an interval"),
-        ({"pri_us": [[1.0] * 20, [1.0] * 19 + [None]]}, "row 2: pri_us has an interval"),
-        ({"pri_us": [[1.0] * 3, [1.0] * 20]}, "row 1: pri_us must hold"),
-        ({"pri_us": [1.0, 2.0]}, "a list of numbers"),
+        ({"pri_us": [[1.0] * 20, [1.0] * 19 + [float("nan")]]}, "row 2, column 'pri_us'"),
+        ({"pri_us": [[1.0] * 20, [1.0] * 19 + [None]]}, "row 2, column 'pri_us'"),
+        ({"pri_us": [[1.0] * 3, [1.0] * 20]}, "recording .*1 has 3 intervals"),
+        ({"pri_us": [1.0, 2.0]}, "has 1 intervals"),
         ({"modulation": ["CST", None]}, "row 2"),
         ({"recording_id": None}, "data.recording_column"),
     ],
@@ -63,3 +63,34 @@ def test_a_bad_file_is_refused_at_its_row(tmp_path, changes, message):
     columns = {"pri_us": [[1.0] * 20] * 2, "modulation": ["CST", "JIT"], "recording_id": [1, 2]}
     with pytest.raises(InputError, match=message):
         read(tmp_path, **{name: values for name, values in (columns | changes).items() if values})
+
+
+def test_unknown_is_the_class_that_models_know_in_any_case(tmp_path):
+    labels = ["Unknown", "UNKNOWN", "unknown", "wob"]
+    rows = read(tmp_path, pri_us=[[1.0] * 20] * 4, modulation=labels, recording_id=range(4))
+    assert rows["modulation"].to_list() == ["unknown"] * 3 + ["WOB"]
+
+
+def test_the_deal_does_not_depend_on_how_a_class_is_capitalised():
+    def deal(name):
+        rows = pl.DataFrame(
+            {"recording": list(map(str, range(40))), "modulation": [name, "WOB"] * 20}
+        )
+        splits = split_by_recording(rows, SHARES, np.random.default_rng(0))
+        return {split: sorted(own["recording"]) for split, own in splits.items()}
+
+    assert deal("unknown") == deal("UNKNOWN")
+
+
+def test_beside_lists_of_intervals_a_time_is_that_of_the_whole_row(tmp_path):
+    lists, keys = [[2.0] * 20, [3.0] * 30], {"modulation": ["CST"] * 2, "scene_id": [7, 7]}
+    rows = read(tmp_path, pri_us=lists, timestamp=[5, 1], missing_rate=[0.1, 0.2], **keys)
+    assert rows.select("recording", "pri_us", "missing_rate").rows() == [
+        ("7", lists[0], 0.1),
+        ("7", lists[1], 0.2),
+    ]
+
+
+def test_sequences_own_ids_never_stand_in_for_recordings(tmp_path):
+    with pytest.raises(InputError, match="must not fall on both sides"):
+        read(tmp_path, pri_us=[[1.0] * 20] * 2, modulation=["A", "B"], sequence_id=[1, 2])

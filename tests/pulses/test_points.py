@@ -3,8 +3,14 @@ import polars as pl
 import pytest
 
 from prisim.errors import InputError
-from prisim.pulses.points import read_points, role_of, select
+from prisim.pulses.fields import role_of
+from prisim.pulses.layout import PulseLayout
+from prisim.pulses.points import read_points, select_coordinates
 from prisim.storage.location import Location
+
+
+def select(place, columns, labels, **layout):
+    return select_coordinates(place, columns, PulseLayout(label_column=labels, **layout))
 
 
 def saved(tmp_path, text):
@@ -17,7 +23,8 @@ def saved(tmp_path, text):
     [
         ("time", ["toa_us", "TOA(s)", "ToA", "Pulse Start Time (s)", "t", "t_us", "timeStamp"]),
         ("time", ["UTCTime", "Arrival (ns)"]),
-        ("id", ["id", "scene_id", "pulseID", "#", "Unnamed: 0", "__index_level_0__", "Pulse No."]),
+        ("id", ["id", "pulseID", "#", "Unnamed: 0", "__index_level_0__", "Pulse No."]),
+        ("recording", ["scene_id", "Recording", "captureID"]),
         ("label", ["label", "Emitter", "emitter_id", "true_class", "ground truth"]),
         (None, ["rf_mhz", "width", "grid", "rise_time_ns", "delta_toa", "emitter_rf", "x", "频率"]),
     ],
@@ -30,7 +37,7 @@ def test_the_default_choice_is_explained(tmp_path):
     place = saved(tmp_path, ",toa_us,rf,note,pw,emitter\n0,1,9,a,2,x\n1,2,8,b,3,\n")
     points = read_points(select(place, None, None))
     assert points.values.tolist() == [[9, 2], [8, 3]]
-    assert points.truth["label"].to_list() == ["x", None]
+    assert points.labels.to_list() == ["x", None]
     assert points.selection.describe() == (
         "'rf', 'pw', leaving out 'Unnamed: 0' (id); 'toa_us' (time); 'note' (not numbers); "
         "'emitter' (label)"
@@ -68,3 +75,39 @@ def test_single_precision_stays_known(tmp_path):
 def test_impossible_choices_are_refused(tmp_path, text, columns, labels, message):
     with pytest.raises(InputError, match=message):
         read_points(select(saved(tmp_path, text), columns, labels))
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "layout", "expected"),
+    [
+        ("rf,Bearing (deg),PA (dB)", None, {}, (["rf", "Bearing (deg)"], {1: 360})),
+        ("rf,AOA (mrad),Recording", None, {}, (["rf", "AOA (mrad)"], {1: 2000 * np.pi})),
+        ("rf,DOA,power", None, {}, (["rf", "DOA"], {1: 360})),
+        (
+            "rf,phi,level",
+            None,
+            {"aoa_column": "phi", "amplitude_column": "3"},
+            (["rf", "phi"], {1: 360}),
+        ),
+        ("rf,angle,amp", ["angle", "amp"], {}, (["angle", "amp"], {0: 360})),
+        ("rf,angle,x", None, {"aoa_column": "none"}, (["rf", "x"], {})),
+        ("rf,angle,x", ["angle"], {"aoa_column": "none"}, (["angle"], {})),
+        ("toa_s,toa_ns,amplitude", None, {}, (["amplitude"], {})),
+    ],
+)
+def test_angles_are_circular_and_amplitude_is_left_out(tmp_path, header, columns, layout, expected):
+    place = saved(tmp_path, f"{header}\n1,359,3\n2,1,4\n")
+    points = read_points(select(place, columns, None, **layout))
+    assert (points.selection.columns, points.full_turns) == (
+        expected[0],
+        pytest.approx(expected[1]),
+    )
+
+
+def test_interleaved_scenes_keep_the_tables_order_and_one_can_be_picked(tmp_path):
+    place = saved(tmp_path, "scene_id,x,emitter\nb,1,0\na,2,0\nb,3,1\na,4,\n")
+    points = read_points(select(place, None, None))
+    assert points.values.ravel().tolist() == [1, 2, 3, 4]
+    assert (points.labels.to_list(), points.scenes.to_list()) == ([0, 0, 1, None], list("baba"))
+    picked = read_points(select(place, None, None, recording="a"))
+    assert (picked.values.ravel().tolist(), picked.source_rows.tolist()) == ([2, 4], [1, 3])

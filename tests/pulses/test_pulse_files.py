@@ -8,11 +8,13 @@ from hypothesis import strategies as st
 
 import prisim
 from prisim.errors import InputError
-from prisim.pulses.layout import PulseLayout
-from prisim.pulses.reader import read_pulse_file, read_sequences, too_coarse
+from prisim.pulses.layout import BY_NAME, PulseLayout
+from prisim.pulses.reader import read_recording
+from prisim.pulses.times import is_too_coarse
 from prisim.simulation.recipe import Recipe
 from prisim.simulation.shards import write_datasets
 from prisim.storage.location import Location
+from prisim.workflows.classifying.recordings import read_intervals
 
 EPOCH_NS = 1_800_000_000_123_456_789
 
@@ -20,6 +22,10 @@ EPOCH_NS = 1_800_000_000_123_456_789
 def saved(tmp_path, text):
     (tmp_path / "train.csv").write_bytes(text.encode())
     return tmp_path / "train.csv"
+
+
+def read_sequences(path, layout=BY_NAME):
+    return read_intervals(path, layout, one_emitter=True)
 
 
 def read(tmp_path, text, **layout):
@@ -91,7 +97,10 @@ def test_toa_is_preferred_to_time_even_without_a_unit(tmp_path):
 def test_other_fields_without_a_unit_keep_their_values_under_other_names(tmp_path):
     path = saved(tmp_path, "toa_us,PulseWidth,DOA\n1,500,3\n")
     assert prisim.read_pulses(path).to_dicts() == [{"toa_us": 1, "pw": 500, "aoa": 3}]
-    assert "'PulseWidth' has no unit. Give it with --pw-unit" in read_pulse_file(path).notices[0]
+    assert (
+        "'PulseWidth' has no unit. Give it with --pw-unit"
+        in read_recording(path).among.table.notices[0]
+    )
     pulses = prisim.read_pulses(path, pw_unit="ns", aoa_column="none")
     assert pulses.to_dicts() == [{"toa_us": 1, "pw_us": 0.5}]
 
@@ -138,9 +147,9 @@ def test_what_is_unclear_is_refused_with_the_fix(tmp_path, text, layout, message
 
 def test_only_needed_columns_must_be_sound(tmp_path):
     assert read(tmp_path, "toa_us,rf_mhz\n1,\n3,x\n") == {"train.csv": [2]}
-    pulses = read_pulse_file(saved(tmp_path, "toa_us,aoa_deg,pw_us\n1,,NaN\n3,,NaN\n"))
+    pulses = read_recording(saved(tmp_path, "toa_us,aoa_deg,pw_us\n1,,NaN\n3,,NaN\n"))
     assert pulses.pulses.columns == ["toa_us"]
-    assert "'aoa_deg' is empty, and is left out" in pulses.notices[1]
+    assert "'aoa_deg' is empty, and is left out" in pulses.among.table.notices[1]
 
 
 def test_a_bare_column_may_have_decimal_commas(tmp_path):
@@ -164,12 +173,14 @@ def test_pulses_keep_their_own_rows_through_grouping_and_sorting(tmp_path_factor
     assert list(sequences) == list(dict.fromkeys(key for key, _ in rows))
     for name, pri_us in sequences.items():
         times, own = zip(*sorted((t, r) for r, (k, t) in enumerate(rows) if k == name), strict=True)
-        pulses = read_pulse_file(path, PulseLayout(recording=name))
+        pulses = read_recording(path, PulseLayout(recording=name))
         assert pri_us.tolist() == np.diff(times).tolist()
         assert pulses.pulses.rows() == list(zip(times, own, strict=True))
-        assert pulses.file_rows.tolist() == list(own)
-        assert pulses.labels.tolist() == [f"e{row}" for row in own]
-        assert any("sorted by time" in line for line in pulses.notices) == (sorted(own) != [*own])
+        assert pulses.source_rows.tolist() == list(own)
+        assert pulses.labels.to_list() == [f"e{row}" for row in own]
+        assert any("sorted by time" in line for line in pulses.among.table.notices) == (
+            sorted(own) != [*own]
+        )
 
 
 def test_sequences_numbered_within_recordings_stay_apart(tmp_path):
@@ -189,7 +200,9 @@ def test_sequences_numbered_within_recordings_stay_apart(tmp_path):
 )
 def test_labels_are_integers_or_stay_text(tmp_path, cells, labels):
     text = "toa_us,Emitter\n" + "".join(f"{row},{cell}\n" for row, cell in enumerate(cells))
-    assert read_pulse_file(saved(tmp_path, text)).labels.tolist() == labels
+    pulses = prisim.read_pulses(saved(tmp_path, text), label_column="emitter")
+    assert pulses["emitter"].to_list() == labels
+    assert read_recording(tmp_path / "train.csv").labels.null_count() == cells.count("")
 
 
 def epoch_columns():
@@ -241,9 +254,9 @@ def test_times_too_coarse_for_their_pattern_are_refused(tmp_path, times, write):
     getattr(times.to_frame(), write)(tmp_path / "t")
     with pytest.raises(InputError, match="precision cannot carry the answer"):
         read_sequences(tmp_path / "t")
-    pulses = read_pulse_file(tmp_path / "t")
-    assert too_coarse(np.diff(pulses.pulses["toa_us"]), pulses.time_step_us)
-    assert "precision" in pulses.notices[-1]
+    pulses = read_recording(tmp_path / "t")
+    assert is_too_coarse(np.diff(pulses.pulses["toa_us"]), pulses.time_step_us)
+    assert "precision" in pulses.among.table.notices[-1]
 
 
 @pytest.mark.parametrize(
@@ -285,5 +298,5 @@ def test_a_mixture_is_read_a_scene_at_a_time_with_its_labels(tmp_path):
     write_datasets({Location.of(tmp_path): recipe})
     truth = prisim.load(tmp_path).filter(scene_id=1).drop("scene_id").collect()
     assert prisim.read_pulses(tmp_path, recording=1, label_column="emitter").equals(truth)
-    labels = read_pulse_file(tmp_path, PulseLayout(recording="1")).labels
-    assert labels.tolist() == truth["emitter"].to_list()
+    labels = read_recording(tmp_path, PulseLayout(recording="1")).labels
+    assert labels.to_list() == truth["emitter"].to_list()

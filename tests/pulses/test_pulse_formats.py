@@ -13,9 +13,8 @@ from scipy.io import savemat
 import prisim
 from prisim.errors import InputError
 from prisim.pulses.layout import PulseLayout
-from prisim.pulses.points import read_points, select
-from prisim.pulses.reader import read_pulse_file
-from prisim.storage.location import Location
+from prisim.pulses.points import read_points, select_coordinates
+from prisim.pulses.reader import read_recording
 
 # Exact in float32.
 PULSES = {
@@ -154,11 +153,11 @@ def path(tmp_path):
 @pytest.mark.parametrize("form", SAVERS)
 def test_every_format_gives_the_same_pulses_and_labels(path, form):
     SAVERS[form](path)
-    read = read_pulse_file(path)
+    read = read_recording(path)
     assert read.pulses.equals(FRAME.drop("emitter"))
-    assert read.labels.dtype == np.int64
-    assert read.labels.tolist() == LABELS.tolist()
-    assert read.file_rows.tolist() == list(range(6))
+    assert read.labels.dtype.is_integer()
+    assert read.labels.to_list() == LABELS.tolist()
+    assert read.source_rows.tolist() == list(range(6))
 
 
 @pytest.mark.parametrize("form", MATRIX_SAVERS)
@@ -189,9 +188,9 @@ def test_one_bare_column_needs_only_its_unit(path, save):
 @pytest.mark.parametrize("form", ["turing", "mat struct", "npz"])
 def test_clustering_reads_them_too(path, form):
     SAVERS[form](path)
-    points = read_points(select(Location.of(path), None, None))
-    assert np.array_equal(points.values, MATRIX[:, 1:])
-    assert points.truth["label"].to_list() == LABELS.tolist()
+    points = read_points(select_coordinates(path))
+    assert np.array_equal(points.values, MATRIX[:, 1:4])
+    assert points.labels.to_list() == LABELS.tolist()
 
 
 def test_only_the_turing_layout_implies_units(path):
@@ -221,14 +220,17 @@ def test_of_several_tables_one_must_be_chosen(path, save):
 
 def test_a_field_of_another_length_is_reported(path):
     hdf5(path, {"toa_us": [1, 2, 3], "rf_mhz": [9, 9]})
-    assert "'rf_mhz' left out, for a length other than 3" in read_pulse_file(path).notices[0]
+    assert (
+        "'rf_mhz' left out, for a length other than 3"
+        in read_recording(path).among.table.notices[0]
+    )
 
 
 def test_units_that_disagree_are_refused(path):
     hdf5(path, {"toa_us": [1, 2]}, {"toa_us": {"unit": "ns"}})
     with pytest.raises(InputError, match=r"in us by its name, and in ns by .* --time-unit"):
-        read_pulse_file(path)
-    assert read_pulse_file(path, PulseLayout(time_unit="ns")).pulses["toa_us"][0] == 0.001
+        read_recording(path)
+    assert read_recording(path, PulseLayout(time_unit="ns")).pulses["toa_us"][0] == 0.001
 
 
 def test_other_files_are_not_read_through_hdf5(path, tmp_path):
@@ -289,4 +291,4 @@ def matlab_table(path):
 def test_what_cannot_be_read_is_refused_by_its_cause(path, save, message):
     save(path)
     with pytest.raises(InputError, match=message):
-        read_pulse_file(path)
+        read_recording(path)

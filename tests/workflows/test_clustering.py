@@ -97,7 +97,7 @@ def test_a_run_resumes_from_its_tree_unless_the_data_changed(tmp_path, pulses, m
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(clustering, "store_results", interrupt)
         job(file).run(out)
-    monkeypatch.setattr(clustering, "linkage", interrupt)
+    monkeypatch.setattr("prisim.clustering.linkage.linkage", interrupt)
     assert job(file).run(out)["n_clusters"] == 3
 
     default_folder = job(file).folder(None)
@@ -170,17 +170,17 @@ def test_awkward_trees_are_drawn(tmp_path, values, count):
 def test_ray_gives_the_tree_of_one_process_and_scenes_are_scored_apart(tmp_path, ray_session):
     results = {
         use: job(SCENES, use_ray=use, resources={"workers": 1}).run(str(tmp_path / use))
-        for use in ("auto", "always")
+        for use in ("never", "always")
     }
     assert np.array_equal(*(np.load(tmp_path / use / "tree.npy") for use in results))
     records = {use: json.loads((tmp_path / use / "run.json").read_text()) for use in results}
-    assert "distances_by_worker" not in records["auto"]
+    assert "distances_by_worker" not in records["never"]
     assert records["always"]["distances_by_worker"][0] > 0
 
-    scenes = pl.read_parquet(tmp_path / "auto" / "data" / "*.parquet")
+    scenes = pl.read_parquet(tmp_path / "never" / "data" / "*.parquet")
     truth = np.where(scenes["emitter"] < 0, -1, 1000 * scenes["scene_id"] + scenes["emitter"])
-    found = pl.read_parquet(tmp_path / "auto" / "labels.parquet")["cluster"]
-    assert results["auto"]["adjusted_rand"] == pytest.approx(adjusted_rand_score(truth, found))
+    found = pl.read_parquet(tmp_path / "never" / "labels.parquet")["cluster"]
+    assert results["never"]["adjusted_rand"] == pytest.approx(adjusted_rand_score(truth, found))
 
 
 def test_the_plan_gives_the_time_of_quadratic_work(tmp_path, monkeypatch):
@@ -194,3 +194,19 @@ def test_the_plan_gives_the_time_of_quadratic_work(tmp_path, monkeypatch):
 def test_the_example_job_runs(tmp_path):
     example = read_job("jobs/clustering.yaml", ["data.scenario.duration_s=1"])
     assert example.run(str(tmp_path))["homogeneity"] > 0.95
+
+
+@pytest.mark.parametrize(("name", "turn"), [("aoa_deg", 360), ("DOA", 2 * np.pi)])
+def test_a_group_at_north_is_one_and_amplitude_hides_none(tmp_path, name, turn):
+    rng, group = np.random.default_rng(0), np.arange(3600) % 18
+    columns = {
+        "rf_mhz": 9000 + 200 * (group // 6) + rng.normal(0, 1, 3600),
+        name: (60 * group + rng.normal(0, 0.7, 3600)) % 360 * turn / 360,
+        "amplitude_db": rng.normal(-60, 8, 3600),
+        "emitter": group,
+    }
+    pl.DataFrame(columns).write_csv(tmp_path / "t.csv")
+    result = job(tmp_path / "t.csv").run(str(tmp_path / "out"))
+    assert (result["n_clusters"], result["clear_gap"], result["circular"]) == (18, True, [name])
+    assert result["adjusted_rand"] == 1
+    assert pl.read_csv(tmp_path / "out/groups.csv")[f"std_{name}"].max() < turn / 360

@@ -10,6 +10,8 @@ import pytest
 import prisim
 from prisim.errors import InputError
 from prisim.runs.run import Run
+from prisim.simulation.recipe import Recipe
+from prisim.storage.dataset import Dataset
 from prisim.storage.location import Location
 from prisim.workflows.catalogue import parse_job
 from prisim.workflows.classifying.comparison import compare_runs
@@ -97,6 +99,38 @@ def test_a_stored_model_is_scored_again_and_on_other_conditions(run, tmp_path):
     assert (paired["test"][:7], paired["classifiers"][0]["p_value"]) == ("McNemar", 1)
     assert apart["test"].startswith("Fisher")
     assert apart["classifiers"][0]["p_value"] < 1e-6
+
+
+def simulated_by(run):
+    """Each stored set of a run, as a plan words it."""
+    recipes = (Dataset.open(folder).manifest.recipe for folder in (run.folder / "data").folders())
+    return sorted(f"Simulate {Recipe(**recipe).describe()}" for recipe in recipes)
+
+
+def planned_by(spec):
+    return sorted(step for step in parse_job(spec, "test").plan() if step.startswith("Simulate"))
+
+
+def test_evaluate_repeats_the_models_own_sets_and_does_what_it_planned(run, tmp_path):
+    assert planned_by(SPEC) == simulated_by(run)
+    spec = {"kind": "evaluation", "models": [str(run.models / "sdt")]}
+    again = run_job(spec, tmp_path / "again")
+    assert planned_by(spec) == simulated_by(again)
+    assert simulated_by(again) == [step for step in simulated_by(run) if "validation" not in step]
+    first, second = (each.metrics.read_json()["classifiers"]["sdt"] for each in (run, again))
+    for part in ("train", "test", "bands", "lengths"):
+        assert second[part] == first[part]
+    assert planned_by(spec | {"models": [again.folder.path]}) == planned_by(spec)
+
+
+def test_a_users_rows_labelled_unknown_are_scored(tmp_path):
+    poisson = np.random.default_rng(0).exponential(500, (20, 300))
+    rows = {"modulation": "Unknown", "pri_us": poisson, "recording_id": range(20)}
+    pl.DataFrame(rows).write_parquet(tmp_path / "mine.parquet")
+    data = {"file": str(tmp_path / "mine.parquet")}
+    scored = run_job({"kind": "evaluation", "models": ["prinet"], "data": data}, tmp_path / "out")
+    test = scored.metrics.read_json()["classifiers"]["prinet"]["test"]
+    assert (test["correct"], test["count"]) == (20, 20)
 
 
 def test_a_users_file_trains_and_is_never_tested_on_what_it_taught(ray_session, tmp_path):

@@ -8,15 +8,20 @@ from prisim.classifiers.interface import Classifier
 from prisim.evaluation.classifier_scores import Band, band_split, length_split
 from prisim.pulses.sequences import MAX_LENGTH, MIN_LENGTH
 from prisim.runs.places import output_place
-from prisim.runs.resources import Resources
 from prisim.runs.run import Run
 from prisim.simulation.recipe import Count, Recipe, Scenario, Seed
 from prisim.simulation.sequence_scenario import SequenceScenario
 from prisim.spec import Spec, with_value
 from prisim.storage.dataset import Dataset
 from prisim.training.task import require_divisible
+from prisim.workflows.executor import Executor
 
 PAPER_BANDS = ((0, 0.05), (0.05, 0.1), (0.1, 0.15), (0.15, 0.2), (0.2, 0.25), (0.25, 0.3))
+
+Splits = tuple[str, ...]
+"""Which sets a job uses. One value goes to its plan and to its work, so they cannot disagree."""
+TRAINING: Splits = ("train", "validation")
+TESTING: Splits = ("test",)
 
 
 class DataPlan(Spec):
@@ -79,8 +84,9 @@ class DataPlan(Spec):
             *(self.recipe(length_split(n), self.length_per_class, length=n) for n in self.lengths),
         ]
 
-    def _recipes(self, training: bool, testing: bool) -> list[Recipe]:
-        return training * self.for_training() + testing * self.for_testing()
+    def _recipes(self, splits: Splits) -> list[Recipe]:
+        training = [recipe for recipe in self.for_training() if recipe.split in splits]
+        return training + self.for_testing() if "test" in splits else training
 
     def inputs(self) -> dict[str, Any]:
         return {}
@@ -93,23 +99,12 @@ class DataPlan(Spec):
         classes = classifier.classes_among(self.scenario.classes)
         require_divisible(classifier, len(classes) * self.train_per_class, workers)
 
-    def describe(self, *, training: bool, testing: bool) -> list[str]:
-        return [f"Simulate {recipe.describe()}" for recipe in self._recipes(training, testing)]
+    def describe(self, splits: Splits) -> list[str]:
+        return [f"Simulate {recipe.describe()}" for recipe in self._recipes(splits)]
 
-    def prepare(
-        self, run: Run, resources: Resources, *, training: bool, testing: bool
-    ) -> dict[str, Dataset]:
-        """The sets by split, simulated on Ray. Shards that are stored are checked and kept."""
-        from prisim.distributed.nodes import require_shared
-        from prisim.distributed.placement import actor_placement
-        from prisim.distributed.simulate import simulate_on_ray
-
-        parent = run.folder / "data"
-        if self.folder:
-            parent = output_place(self.folder)
-            require_shared(parent)
-        places = {
-            parent / recipe.folder_name: recipe for recipe in self._recipes(training, testing)
-        }
-        written = simulate_on_ray(places, actor_placement(resources))
+    def prepare(self, run: Run, executor: Executor, splits: Splits) -> dict[str, Dataset]:
+        """The sets that `describe` lists, by split."""
+        parent = output_place(self.folder) if self.folder else run.folder / "data"
+        places = {parent / each.folder_name: each for each in self._recipes(splits)}
+        written = executor.simulate(places)
         return {recipe.split: each for recipe, each in zip(places.values(), written, strict=True)}

@@ -13,6 +13,7 @@ from prisim.runs.run import Run
 from prisim.simulation.recipe import Seed
 from prisim.storage.location import Location
 from prisim.training.task import TrainingTask
+from prisim.workflows.classifying.data_plan import TESTING, TRAINING, Splits
 from prisim.workflows.classifying.data_source import AnyData
 from prisim.workflows.classifying.scoring import score_models, summary
 from prisim.workflows.job import Job, Result
@@ -82,40 +83,40 @@ class ExperimentJob(Job):
     def models(self) -> list[Classifier]:
         return [repeat for classifier in self.classifiers for repeat in self._repeats(classifier)]
 
+    @property
+    def _splits(self) -> Splits:
+        return TRAINING + TESTING if self.evaluate else TRAINING
+
     def inputs(self) -> dict[str, Any]:
         code = {path: digest for each in self.classifiers for path, digest in each.inputs().items()}
         return self.data.inputs() | code
 
     def plan(self) -> list[str]:
         return [
-            *self.data.describe(training=True, testing=self.evaluate),
+            *self.data.describe(self._splits),
             *(
                 f"Train {c.key}" + (f" for {c.epochs} epochs" if isinstance(c, Network) else "")
                 for c in self.models
             ),
-            *["Evaluate every classifier, and write the report"] * self.evaluate,
+            *(["Evaluate every classifier, and write the report"] if self.evaluate else []),
         ]
 
     def execute(self, out: Location, address: str | None) -> Result:
         with self.claim(out) as run:
             folders = {each.key: run.models / each.key for each in self.models}
-            with self.on_ray(run, address):
-                from prisim.distributed.placement import training_placement
-                from prisim.distributed.train import train_on_ray
-
-                # An impossible request is refused before any work is done.
-                training_placement(self.resources)
-                sets = self.data.prepare(run, self.resources, training=True, testing=self.evaluate)
+            with self.executor(out, address) as executor:
+                executor.require_trainers(self.resources)
+                sets = self.data.prepare(run, executor, self._splits)
                 tasks = [
                     TrainingTask(each, sets["train"], sets["validation"], folders[each.key])
                     for each in self.models
                 ]
-                train_on_ray(tasks, self.resources, out)
+                executor.train(tasks)
                 if not self.evaluate:
                     return run.conclude({"classifiers": _trained(folders)})
                 repeats = {c.key: [each.key for each in self._repeats(c)] for c in self.classifiers}
                 repeats = {name: keys for name, keys in repeats.items() if len(keys) > 1}
-                metrics = score_models(run, folders, sets, self.data, self.resources, repeats)
+                metrics = score_models(run, folders, sets, self.data, executor, repeats)
             self.write_report(run)
             spread = {"seed_spread": metrics["seed_spread"]} if repeats else {}
             return run.conclude(

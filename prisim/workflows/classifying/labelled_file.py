@@ -8,11 +8,10 @@ from pydantic import Field, model_validator
 
 from prisim.classifiers.interface import Classifier
 from prisim.errors import InputError
-from prisim.pulses.labelled import read_labelled, split_by_recording
+from prisim.pulses.labelled import RECORDING_ID, open_labelled, read_labelled, split_by_recording
+from prisim.pulses.layout import BY_NAME, PulseLayout
 from prisim.pulses.sequences import MAX_LENGTH, MIN_LENGTH
-from prisim.pulses.vocabulary import pulse_vocabulary
 from prisim.runs.places import input_place
-from prisim.runs.resources import Resources
 from prisim.runs.run import Run
 from prisim.simulation.recipe import Seed
 from prisim.simulation.streams import stream
@@ -20,7 +19,8 @@ from prisim.spec import Spec
 from prisim.storage import dataset
 from prisim.storage.dataset import Dataset, Manifest
 from prisim.storage.location import Location
-from prisim.tables.registry import open_table
+from prisim.workflows.classifying.data_plan import Splits
+from prisim.workflows.executor import Executor
 
 SHARD_INTERVALS = 2**22
 
@@ -30,8 +30,11 @@ class LabelledFile(Spec):
     lengths: ClassVar[tuple[()]] = ()
 
     file: str
-    """Parquet with `modulation`, a recording's id, and `pri_us` lists or `toa_us` per pulse."""
-    recording_column: str = "recording_id"
+    """A table with `modulation`, a recording's id, and a row for each pulse or each sequence."""
+    # Left out of stored specs unless it is set, so that it changes no earlier run's identity.
+    layout: PulseLayout = Field(default=BY_NAME, exclude_if=lambda layout: layout == BY_NAME)
+    """Columns and units that the file does not name."""
+    recording_column: str = RECORDING_ID
     """What must not be split. `sequence_id`, if no two sequences share a recording."""
     length: int = Field(default=1000, ge=MIN_LENGTH, le=MAX_LENGTH)
     """Intervals in each sequence that is cut from a file of pulses."""
@@ -49,7 +52,7 @@ class LabelledFile(Spec):
 
     @cached_property
     def _sha256(self) -> str:
-        return open_table(input_place(self.file), pulse_vocabulary(["modulation"])).sha256()
+        return open_labelled(input_place(self.file), self.layout).table.sha256
 
     def inputs(self) -> dict[str, Any]:
         return {self.file: self._sha256}
@@ -59,7 +62,9 @@ class LabelledFile(Spec):
         content = self._sha256
         splits = [
             self.parse(
-                {key: each[key] for key in type(self).model_fields} | {"file": self.file}, "model"
+                {key: each[key] for key in type(self).model_fields if key in each}
+                | {"file": self.file},
+                "model",
             )
             for each in trainings
             if each.get("sha256") == content
@@ -79,22 +84,29 @@ class LabelledFile(Spec):
         if self.test_share == 1:
             raise ValueError("data.test_share leaves nothing to train on")
 
-    def describe(self, *, training: bool, testing: bool) -> list[str]:
-        sizes = ", ".join(f"{len(rows):,} to {split}" for split, rows in self._splits().items())
+    def describe(self, splits: Splits) -> list[str]:
+        used = self._choose(splits)
+        sizes = ", ".join(f"{len(rows):,} to {split}" for split, rows in used.items())
         return [f"Deal the sequences of {self.file} by recording: {sizes}"]
 
-    def prepare(
-        self, run: Run, resources: Resources, *, training: bool, testing: bool
-    ) -> dict[str, Dataset]:
+    def prepare(self, run: Run, executor: Executor, splits: Splits) -> dict[str, Dataset]:
         recipe = self.plain() | {"file": str(input_place(self.file)), "sha256": self._sha256}
-        return {
+        sets = {
             split: _store(rows, run.folder / "data" / split, recipe | {"split": split})
-            for split, rows in self._splits().items()
-            if (testing if split == "test" else training)
+            for split, rows in self._choose(splits).items()
         }
+        # Training needs the memory.
+        del self.__dict__["_dealt"]
+        return sets
 
-    def _splits(self) -> dict[str, pl.DataFrame]:
-        rows = read_labelled(input_place(self.file), self.recording_column, self.length)
+    def _choose(self, splits: Splits) -> dict[str, pl.DataFrame]:
+        return {split: rows for split, rows in self._dealt.items() if split in splits}
+
+    @cached_property
+    def _dealt(self) -> dict[str, pl.DataFrame]:
+        rows = read_labelled(
+            input_place(self.file), self.recording_column, self.length, self.layout
+        )
         if self.test_share == 1:
             return {"test": rows}
         shares = {"test": self.test_share, "validation": self.validation_share}

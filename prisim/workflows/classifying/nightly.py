@@ -16,7 +16,7 @@ from prisim.runs.places import storage_root
 from prisim.runs.run import Run, now
 from prisim.runs.series import CHALLENGER, CHAMPION, Night, Series, Tally
 from prisim.storage.location import Location
-from prisim.workflows.classifying.data_plan import DataPlan
+from prisim.workflows.classifying.data_plan import TESTING, TRAINING, DataPlan
 from prisim.workflows.classifying.scoring import score_models, summary
 from prisim.workflows.classifying.sweep import SearchingJob
 from prisim.workflows.job import Result
@@ -43,12 +43,13 @@ class NightlyJob(SearchingJob):
 
     def plan(self) -> list[str]:
         return [
-            *(
-                f"{step}, unless stored"
-                for step in self.data.describe(training=True, testing=False)
-            ),
+            *(f"{step}, unless stored" for step in self.data.describe(TRAINING)),
             self.describe_search(),
-            f"Score winner and champion on {self.data.test_per_class:,} fresh sequences per class",
+            *(
+                f"Simulate {recipe.per_class:,} fresh sequences per class ({recipe.split})"
+                for recipe in self.data.for_testing()
+            ),
+            "Score the winner and the champion on those",
             f"Promote the winner if it gains with p < {self.promotion_p:g}",
         ]
 
@@ -116,14 +117,12 @@ class NightlyJob(SearchingJob):
             models[CHAMPION] = run.models / CHAMPION
         kept = self.data.model_copy(update={"folder": self.data.folder or str(series.datasets)})
         fresh = self.data.model_copy(update={"folder": None, "seed": self.search.seed})
-        with self.on_ray(run, address):
-            from prisim.distributed.placement import training_placement
-
-            training_placement(self.trial_resources)
-            sets = kept.prepare(run, self.resources, training=True, testing=False)
-            sweep = self.find_winner(run, sets, models[CHALLENGER])
-            sets = fresh.prepare(run, self.resources, training=False, testing=True)
-            return score_models(run, models, sets, fresh, self.resources, sweep=sweep)
+        with self.executor(run.folder, address) as executor:
+            executor.require_trainers(self.trial_resources)
+            sets = kept.prepare(run, executor, TRAINING)
+            sweep = self.find_winner(run, sets, models[CHALLENGER], executor)
+            sets = fresh.prepare(run, executor, TESTING)
+            return score_models(run, models, sets, fresh, executor, sweep=sweep)
 
     def _decide(
         self, name: str, against: str | None, metrics: dict[str, Any], series: Series

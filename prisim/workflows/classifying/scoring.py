@@ -1,37 +1,51 @@
-"""The steps that every job with classifiers shares: simulate, predict, measure, report."""
+"""The steps that every job with classifiers shares: predict, measure, and store the results."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import polars as pl
 import pyarrow as pa
 
 from prisim.classifiers.model import read_card
+from prisim.classifiers.prediction import ShardPredictor, ShardTask
 from prisim.errors import InputError
 from prisim.evaluation.classes import class_of
 from prisim.evaluation.classifier_scores import measure
 from prisim.evaluation.statistics import spread
-from prisim.runs.resources import Resources
 from prisim.runs.run import Run
 from prisim.storage import parquet
 from prisim.storage.dataset import Dataset
 from prisim.storage.location import Location
 from prisim.workflows.classifying.data_source import DataSource
+from prisim.workflows.executor import Executor
+
+# To judge a sequence with one model, and its share of the estimates, roughly.
+SECONDS_PER_ANSWER = 3e-4
 
 
-def predictions_of(
-    run: Run, models: Mapping[str, Location], sets: Mapping[str, Dataset], resources: Resources
+def _predict(
+    run: Run, models: Mapping[str, Location], sets: Mapping[str, Dataset], executor: Executor
 ) -> pl.DataFrame:
-    from prisim.distributed.placement import prediction_placement
-    from prisim.distributed.predict import predict_on_ray
-
+    """Each shard's predictions wait in a file of their own, so an interrupted job keeps them."""
     for key, folder in models.items():
         if not class_of(read_card(folder).classes).keys() & {*sets["test"].modulations}:
             raise InputError(f"The test set has none of the modulations that {key} knows.")
     scratch = run.folder / "predictions.unfinished"
     if not run.predictions.exists():
-        table = predict_on_ray(models, sets, scratch, prediction_placement(resources))
-        run.predictions.write(parquet.encode(table))
+        done = set(scratch.names())
+        missing = [
+            ShardTask(split, dataset.folder, shard, scratch / name)
+            for split, dataset in sets.items()
+            for index, shard in enumerate(dataset.shards)
+            if (name := f"{split}-{index:06d}.parquet") not in done
+        ]
+        answers = len(models) * sum(task.shard.rows for task in missing)
+        build = partial(ShardPredictor, models)
+        executor.map_on_devices(build, missing, "Predicting shards", SECONDS_PER_ANSWER * answers)
+        parts = [parquet.decode((scratch / name).read()) for name in scratch.names()]
+        # Only some sets have the errors of estimates.
+        run.predictions.write(parquet.encode(pa.concat_tables(parts, promote_options="default")))
     scratch.remove()
     return pl.DataFrame(parquet.decode(run.predictions.read()))
 
@@ -41,7 +55,7 @@ def score_models(
     models: Mapping[str, Location],
     sets: Mapping[str, Dataset],
     data: DataSource,
-    resources: Resources,
+    executor: Executor,
     repeats: Mapping[str, list[str]] | None = None,
     sweep: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
@@ -50,7 +64,7 @@ def score_models(
     `repeats` lists the models that differ only in their seed.
     """
     scored = {split: dataset for split, dataset in sets.items() if split != "validation"}
-    predictions = predictions_of(run, models, scored, resources)
+    predictions = _predict(run, models, scored, executor)
     cards = {key: read_card(folder) for key, folder in models.items()}
     metrics = measure(
         predictions, {key: card.classes for key, card in cards.items()}, data.bands, data.lengths

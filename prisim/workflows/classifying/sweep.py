@@ -15,8 +15,10 @@ from prisim.training.checkpoint import epochs_so_far
 from prisim.training.referee import Referee
 from prisim.training.search import Search
 from prisim.training.task import TrainingTask
+from prisim.workflows.classifying.data_plan import TESTING, TRAINING
 from prisim.workflows.classifying.data_source import AnyData
 from prisim.workflows.classifying.scoring import score_models, summary
+from prisim.workflows.executor import Executor
 from prisim.workflows.job import Job, Result
 
 
@@ -54,16 +56,15 @@ class SearchingJob(Job):
         fields = ", ".join(self.search.space)
         return f"Train {count} trials of {self.classifier.key} over {fields}{stopping}"
 
-    def find_winner(self, run: Run, sets: dict[str, Dataset], model: Location) -> dict[str, Any]:
+    def find_winner(
+        self, run: Run, sets: dict[str, Dataset], model: Location, executor: Executor
+    ) -> dict[str, Any]:
         """Sweep, copy the best trial on validation data to `model`, and describe every trial."""
-        from prisim.distributed.placement import training_placement
-        from prisim.distributed.sweep import sweep_on_ray
-
         tasks = [
             TrainingTask(trial, sets["train"], sets["validation"], run.folder / f"trials/{n:03d}")
             for n, trial in enumerate(self.search.classifiers(self.classifier))
         ]
-        sweep_on_ray(tasks, self.search.asha, training_placement(self.trial_resources), run.folder)
+        executor.sweep(tasks, self.search.asha, self.trial_resources)
         best = {n: read_card(task.folder).best for n, task in enumerate(tasks) if task.finished}
         if not best:
             raise JobError("Every trial diverged. Lower the learning_rate.")
@@ -94,21 +95,19 @@ class SweepJob(SearchingJob):
 
     def plan(self) -> list[str]:
         return [
-            *self.data.describe(training=True, testing=True),
+            *self.data.describe(TRAINING + TESTING),
             self.describe_search(),
-            "Evaluate the best trial on validation data, and write the report",
+            "Choose the best trial on validation data, test it, and write the report",
         ]
 
     def execute(self, out: Location, address: str | None) -> Result:
         with self.claim(out) as run:
             models = {self.classifier.key: run.models / self.classifier.key}
-            with self.on_ray(run, address):
-                from prisim.distributed.placement import training_placement
-
-                training_placement(self.trial_resources)
-                sets = self.data.prepare(run, self.resources, training=True, testing=True)
-                sweep = self.find_winner(run, sets, models[self.classifier.key])
-                metrics = score_models(run, models, sets, self.data, self.resources, sweep=sweep)
+            with self.executor(out, address) as executor:
+                executor.require_trainers(self.trial_resources)
+                sets = self.data.prepare(run, executor, TRAINING + TESTING)
+                sweep = self.find_winner(run, sets, models[self.classifier.key], executor)
+                metrics = score_models(run, models, sets, self.data, executor, sweep=sweep)
             self.write_report(run)
             winner = sweep["trials"][sweep["winner"]]
             return run.conclude(

@@ -9,21 +9,18 @@ from prisim.clustering import cost
 from prisim.clustering.choices import METRIC_NAMES, CutSpec, Method
 from prisim.clustering.cuts.groups import find_groups
 from prisim.clustering.cuts.merges import checked_tree
-from prisim.clustering.linkage import linkage
-from prisim.clustering.metrics import embed
 from prisim.errors import InputError
 from prisim.pulses.points import Points, read_points
 from prisim.report.clustering import write_clustering_report
-from prisim.runs.places import input_place
 from prisim.runs.run import Run
 from prisim.storage.location import Location
 from prisim.storage.npy import read_array, write_array
-from prisim.workflows.clustering.points_job import RAY_WORTH_S, PointsJob
+from prisim.workflows.clustering.points_job import PointsJob
 from prisim.workflows.clustering.results import store_results
+from prisim.workflows.executor import Executor
 from prisim.workflows.job import Result
 
 TREE = "tree.npy"
-RAY_WORTH_POINTS = 200_000
 QUICK_POINTS = 10_000  # too few for even quadratic work to be worth timing
 
 logger = logging.getLogger("prisim")
@@ -46,20 +43,18 @@ class ClusteringJob(PointsJob):
         ]
 
     def _forecast(self) -> str:
-        if not isinstance(self.data, str):
-            return "; quadratic work is timed before it starts" * (self.method == "average")
-        selection = self.selection(input_place(self.data))
-        if self.method != "average" and len(selection.columns) < cost.WIDE_COLUMNS:
+        selection, is_average = self.file_selection, self.method == "average"
+        if selection is None:
+            return "; quadratic work is timed before it starts" if is_average else ""
+        if not is_average and len(selection.columns) < cost.WIDE_COLUMNS:
             return ""
-        seconds = self._quadratic_seconds(read_points(selection))
+        points = read_points(selection)
+        if len(points.values) < QUICK_POINTS:
+            return ""
+        seconds = cost.expected_seconds(self.embed(points), self.method) or 0
         return (
             f", in quadratic time: about {seconds:,.0f} s on this machine" if seconds >= 1 else ""
         )
-
-    def _quadratic_seconds(self, points: Points) -> float:
-        if len(points.values) < QUICK_POINTS:
-            return 0
-        return cost.expected_seconds(embed(points.values, self.metric), self.method) or 0
 
     def check(self, points: Points, out: Location) -> None:
         count, width = points.values.shape
@@ -67,13 +62,17 @@ class ClusteringJob(PointsJob):
             raise InputError(f"{count:,} rows cannot make {self.cut.n_clusters:,} clusters.")
         cost.require_room(count, width, self.method, on_ray=self.use_ray != "never")
 
-    def process(self, points: Points, run: Run, address: str | None) -> Result:
+    def process(self, points: Points, run: Run, executor: Executor) -> Result:
         stored = run.folder / TREE
         if stored.exists():
             logger.info("The tree is already in %s.", run.folder)
             tree = checked_tree(read_array(stored))
         else:
-            tree = self._build_tree(points, run, address)
+            tree, work = executor.link(self.embed(points), self.method)
+            if work:
+                run.update(distances_by_worker=work)
+            # Ray's memory is freed for the summaries.
+            executor.close()
             write_array(stored, tree)
         groups = find_groups(tree, self.cut)
         metrics = store_results(run, points, tree, groups)
@@ -91,23 +90,6 @@ class ClusteringJob(PointsJob):
         self.write_report(run)
         del metrics["verdict"]
         return {"method": self.method, "metric": self.metric, **metrics, "report": str(run.report)}
-
-    def _build_tree(self, points: Points, run: Run, address: str | None) -> np.ndarray:
-        if not self.needs_ray(
-            lambda: (
-                len(points.values) >= RAY_WORTH_POINTS
-                or self._quadratic_seconds(points) > RAY_WORTH_S
-            )
-        ):
-            return linkage(points.values, self.method, self.metric)
-        with self.on_ray(run, address):
-            from prisim.distributed.linkage import linkage_on_ray
-            from prisim.distributed.placement import actor_placement
-
-            workers = actor_placement(self.resources).workers
-            tree, work = linkage_on_ray(points.values, self.method, self.metric, workers=workers)
-        run.update(distances_by_worker=work)
-        return tree
 
     def write_report(self, run: Run) -> None:
         write_clustering_report(run)

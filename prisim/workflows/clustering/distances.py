@@ -2,21 +2,20 @@
 
 import logging
 import time
+from functools import partial
 from typing import Literal
 
 from pydantic import Field
 
 from prisim.clustering.choices import METRIC_NAMES
-from prisim.clustering.metrics import embed
 from prisim.clustering.tiles import Tiling, write_tile
 from prisim.errors import InputError
-from prisim.progress import progress
 from prisim.pulses.points import Points, read_points
-from prisim.runs.places import input_place
 from prisim.runs.run import Run
 from prisim.simulation.shards import require_room
 from prisim.storage.location import Location
-from prisim.workflows.clustering.points_job import RAY_WORTH_S, PointsJob
+from prisim.workflows.clustering.points_job import PointsJob
+from prisim.workflows.executor import Executor
 from prisim.workflows.job import Result
 
 TILES = "tiles"
@@ -37,8 +36,8 @@ class DistancesJob(PointsJob):
 
     def plan(self) -> list[str]:
         step = f"Write every {METRIC_NAMES[self.metric]} distance as {self.dtype}"
-        if isinstance(self.data, str):
-            tiling = self._tiling(read_points(self.selection(input_place(self.data))))
+        if self.file_selection:
+            tiling = self._tiling(read_points(self.file_selection))
             step += f": {tiling.size() / 1e9:,.3g} GB in {tiling.side**2:,} tile(s)"
         return [self.source_step(), step]
 
@@ -61,32 +60,21 @@ class DistancesJob(PointsJob):
         tiling = self._tiling(points)
         require_room(out, sum(map(tiling.size, tiling.missing(out / TILES))))
 
-    def process(self, points: Points, run: Run, address: str | None) -> Result:
+    def process(self, points: Points, run: Run, executor: Executor) -> Result:
         tiling, folder = self._tiling(points), run.folder / TILES
         if missing := tiling.missing(folder):
-            embedded = embed(points.values, self.metric)
+            write = partial(write_tile, self.embed(points), tiling, folder)
             # The storage sets the pace, so the first tile is the best measure of the rest.
             first, *rest = missing
             started = time.monotonic()
-            write_tile(embedded, tiling, folder, first)
+            write(first)
             remaining = sum(map(tiling.size, rest))
             seconds = (time.monotonic() - started) * remaining / tiling.size(first)
             if rest:
                 logger.info(
                     "%.3g GB to go: about %s s with one worker.", remaining / 1e9, f"{seconds:,.0f}"
                 )
-            if rest and self.needs_ray(lambda: seconds > RAY_WORTH_S):
-                with self.on_ray(run, address):
-                    from prisim.distributed.distances import write_tiles_on_ray
-                    from prisim.distributed.placement import actor_placement
-
-                    placement = actor_placement(self.resources)
-                    write_tiles_on_ray(embedded, tiling, folder, rest, placement)
-            else:
-                with progress("Writing tiles", len(rest)) as advance:
-                    for tile in rest:
-                        write_tile(embedded, tiling, folder, tile)
-                        advance(1)
+            executor.map(write, rest, "Writing tiles", seconds)
         folder.remove_abandoned_files()
         return {
             "n_points": tiling.rows,

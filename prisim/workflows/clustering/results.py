@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from prisim.clustering.angles import unroll_groups
 from prisim.clustering.cuts.groups import OUTLIER, Groups
 from prisim.clustering.cuts.outline import outline
-from prisim.evaluation.agreement import agreement
+from prisim.evaluation.agreement import add_main_labels, count_pairs, score_agreement
 from prisim.pulses.points import Points
 from prisim.report.clustering import FIGURES, SAMPLE
 from prisim.runs.run import Run
@@ -25,11 +26,12 @@ STATISTICS = ("mean", "std", "min", "max")
 
 def store_results(run: Run, points: Points, tree: np.ndarray, groups: Groups) -> dict[str, Any]:
     """Write the files, and return what metrics.json holds."""
-    store_labels(run, "cluster", groups.labels)
+    store_labels(run, "cluster", groups.labels, points.source_rows)
     summary, scores = _summary(points, groups), {}
-    if points.truth is not None and not (counts := _count_pairs(points.truth, groups)).is_empty():
-        scores = agreement(*(counts[name].to_numpy() for name in ("truth", "cluster", "rows")))
-        summary = summary.join(_main_labels(counts), "cluster", how="left", maintain_order="left")
+    if points.labels is not None and len(
+        pairs := count_pairs(points.labels, groups.labels, points.scenes)
+    ):
+        summary, scores = add_main_labels(summary, "cluster", pairs), score_agreement(pairs)
     (run.folder / "groups.csv").write(as_csv(summary))
     _store_figure_data(run, points, tree, groups, summary)
 
@@ -44,6 +46,8 @@ def store_results(run: Run, points: Points, tree: np.ndarray, groups: Groups) ->
         "clear_gap": groups.automatic.clear,
         "verdict": groups.automatic.verdict,
         "columns": points.selection.columns,
+        "circular": [points.selection.columns[index] for index in points.full_turns],
+        "units": {each.name: each.unit for each in points.selection.coordinates if each.factor},
         "left_out": points.selection.left_out,
         "labels_column": points.selection.labels,
     } | scores
@@ -59,6 +63,8 @@ def _summary(points: Points, groups: Groups) -> pl.DataFrame:
     parts: list[pl.Series] = []
     for index, name in enumerate(points.selection.columns):
         values = np.ascontiguousarray(points.values[:, index], np.float64)
+        if index in points.full_turns:
+            values = unroll_groups(values, groups.labels, points.full_turns[index])
         # A power of two changes no digit, and keeps the squares from overflowing or vanishing.
         scale = 2.0 ** (math.frexp(max(-values.min(), values.max()))[1] - 1)
         value, origin = pl.col("value") / scale, points.origin[index]
@@ -81,43 +87,13 @@ def _summary(points: Points, groups: Groups) -> pl.DataFrame:
     return pl.DataFrame(parts)
 
 
-def _count_pairs(truth: pl.DataFrame, groups: Groups) -> pl.DataFrame:
-    """The rows of each known label in each cluster. `truth` numbers the labels."""
-    counts = (
-        truth.with_columns(cluster=groups.labels)
-        .lazy()
-        .drop_nulls("label")
-        .group_by(*truth.columns, "cluster")
-        .agg(rows=pl.len())
-        .collect(engine="streaming")
-    )
-    name = pl.col("label").cast(pl.String)
-    if "scene" in truth.columns and counts["scene"].n_unique() > 1:
-        scene = pl.col("scene").cast(pl.String).fill_null("?")
-        # Strays belong to no emitter, and so to no scene's.
-        within = pl.format("{} in scene {}", name, scene)
-        name = pl.when(name == str(OUTLIER)).then(name).otherwise(within)
-    return (
-        counts.group_by(name.alias("label"), "cluster")
-        .agg(pl.sum("rows"))
-        .sort("label", "cluster")
-        .with_columns(truth=pl.col("label").rle_id())
-    )
-
-
-def _main_labels(counts: pl.DataFrame) -> pl.DataFrame:
-    return counts.group_by("cluster").agg(
-        main_label=pl.col("label").get(pl.col("rows").arg_max()),
-        main_label_share=pl.max("rows") / pl.sum("rows"),
-    )
-
-
 def _store_figure_data(
     run: Run, points: Points, tree: np.ndarray, groups: Groups, summary: pl.DataFrame
 ) -> None:
     """The little that the report needs, so that it can be drawn again without the data."""
     n = len(points.values)
     outliers = np.flatnonzero(groups.labels == OUTLIER)[:OUTLIERS_SHOWN]
+    in_file = outliers if points.source_rows is None else points.source_rows[outliers]
     drawn = np.random.default_rng(0).choice(n, min(n, SAMPLE_ROWS), replace=False)
     rows = np.union1d(drawn, outliers)
     plotted = (points.values[rows] + points.origin)[:, :PLOTTED_COLUMNS]
@@ -133,7 +109,7 @@ def _store_figure_data(
             "clusters": remaining.tolist(),
             "heights": tree[n - remaining, 2].tolist(),
             "groups": summary.filter(pl.col("cluster") < GROUPS_SHOWN).to_dicts(),
-            "outlier_rows": outliers.tolist(),
+            "outlier_rows": in_file.tolist(),
             "outlier_values": (points.values[outliers] + points.origin).tolist(),
         }
     )

@@ -8,14 +8,15 @@ import numpy as np
 import polars as pl
 from xxhash import xxh3_128
 
-from prisim.api.analysis import Analysis, analyze
-from prisim.api.estimation import describe
-from prisim.api.sorting import sorted_by
-from prisim.classifiers.model import weights_checksum
+from prisim.classifiers.model import Model, weights_checksum
+from prisim.emitters.analysis import Analysis, analyze
 from prisim.emitters.sorting.channels import STRAY
-from prisim.emitters.sorting.scores import count_pairs, sorting_scores
+from prisim.emitters.sorting.deinterleave import find_sorting_columns
+from prisim.estimation.description import describe
+from prisim.evaluation.agreement import add_main_labels, count_pairs, score_agreement
 from prisim.pulses.layout import BY_NAME, PulseLayout
-from prisim.pulses.reader import PulseFile, read_pulse_file
+from prisim.pulses.reader import read_recording
+from prisim.pulses.recording import Recording
 from prisim.report.analysis import store_intervals, store_sample, write_analysis_report
 from prisim.runs.model_lookup import best_model_in, model_place
 from prisim.runs.places import input_place
@@ -46,23 +47,23 @@ class AnalysisJob(Job):
     """A run, or one of its models. Default: the shipped prinet."""
 
     @cached_property
-    def _recording(self) -> PulseFile:
-        return read_pulse_file(input_place(self.data), self.layout)
+    def _recording(self) -> Recording:
+        return read_recording(input_place(self.data), self.layout)
 
     @cached_property
     def _model(self) -> Location:
         return best_model_in(model_place(self.model))
 
     def plan(self) -> list[str]:
-        pulses = self._recording.pulses
+        columns = find_sorting_columns(self._recording.pulses).values()
         return [
-            f"Read {self._recording.location}: {len(pulses):,} pulses",
-            f"Sort them by {', '.join(sorted_by(pulses).values()) or 'nothing, as one emitter'}",
+            f"Read {self._recording}: {len(self._recording):,} pulses",
+            f"Sort them by {', '.join(columns) or 'nothing, as one emitter'}",
             f"Classify each emitter with {self._model}, and estimate its parameters",
         ]
 
     def inputs(self) -> dict[str, Any]:
-        digest = xxh3_128(np.ascontiguousarray(self._recording.file_rows).data)
+        digest = xxh3_128(np.ascontiguousarray(self._recording.source_rows).data)
         for column in self._recording.pulses:
             digest.update(column.to_numpy().data)
         return {self.data: digest.hexdigest(), "the model": weights_checksum(self._model)}
@@ -70,8 +71,8 @@ class AnalysisJob(Job):
     def execute(self, out: Location, address: str | None) -> Result:
         recording = self._recording
         with self.claim(out) as run:
-            analysis = analyze(recording, self.model and str(self._model))
-            store_labels(run, "emitter", analysis.labels, recording.file_rows)
+            analysis = analyze(recording, Model.open(self._model))
+            store_labels(run, "emitter", analysis.labels, recording.source_rows)
             emitters, metrics = _results(recording, analysis)
             as_text = pl.col(pl.List).cast(pl.List(pl.String)).list.join(" ")
             (run.folder / "emitters.csv").write(as_csv(emitters.with_columns(as_text)))
@@ -86,31 +87,23 @@ class AnalysisJob(Job):
         write_analysis_report(run)
 
 
-def _results(recording: PulseFile, analysis: Analysis) -> tuple[pl.DataFrame, dict[str, Any]]:
+def _results(recording: Recording, analysis: Analysis) -> tuple[pl.DataFrame, dict[str, Any]]:
     """The table of emitters, and what metrics.json holds."""
     lines = [describe(row) for row in analysis.emitters.iter_rows(named=True)]
     emitters = analysis.emitters.with_columns(description=pl.Series(lines, dtype=pl.String))
-    columns, scores = list(sorted_by(recording.pulses).values()), {}
+    columns, scores = list(find_sorting_columns(recording.pulses).values()), {}
+    notices = list(recording.among.table.notices)
     if not columns:
         logger.warning(TIMES_ONLY)
-    if recording.labels is not None and len(
-        pairs := count_pairs(recording.labels, analysis.labels)
-    ):
-        scores = sorting_scores(pairs)
-        main = (
-            pairs.cast({"emitter": pl.Int64})
-            .group_by("emitter")
-            .agg(
-                main_label=pl.col("label").get(pl.col("pulses").arg_max()),
-                main_label_share=pl.max("pulses") / pl.sum("pulses"),
-            )
-        )
-        emitters = emitters.join(main, "emitter", how="left", maintain_order="left")
+        notices.append(TIMES_ONLY)
+    labels = recording.labels
+    if labels is not None and len(pairs := count_pairs(labels, analysis.labels)):
+        emitters, scores = add_main_labels(emitters, "emitter", pairs), score_agreement(pairs)
     return emitters, {
         "emitters": emitters.to_dicts(),
         "n_emitters": len(emitters),
         "n_pulses": len(analysis.labels),
         "n_strays": int(np.count_nonzero(analysis.labels == STRAY)),
         "sorted_by": columns,
-        "notices": [*recording.notices, *[TIMES_ONLY] * (not columns)],
+        "notices": notices,
     } | scores

@@ -1,5 +1,6 @@
 """The job that repeats Dudczyk's experiment on simulated copies of one radar type."""
 
+from itertools import chain
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -9,7 +10,6 @@ from pydantic import Field, model_validator
 from prisim.emitters.identification import holdout
 from prisim.emitters.identification.matching import THRESHOLD
 from prisim.emitters.identification.signature import LEAST_INTERVALS, signature_of
-from prisim.progress import progress
 from prisim.report.identification import FIGURES, write_identification_report
 from prisim.runs.run import Run
 from prisim.simulation.fleet import FleetScenario, copy_streams, record_copy
@@ -18,12 +18,13 @@ from prisim.storage import parquet
 from prisim.storage.location import Location
 from prisim.storage.spreadsheet import as_csv
 from prisim.workflows.emitters.identification_examples import examine, most_alike
-from prisim.workflows.job import Job, Result
+from prisim.workflows.job import DivisibleJob, Result
 
 CURVE_POINTS = 200
+SECONDS_PER_PULSE = 4e-6  # to simulate, measure and match a fleet, roughly
 
 
-class IdentificationJob(Job):
+class IdentificationJob(DivisibleJob):
     kind: Literal["identification"] = "identification"
     data: Recipe = Recipe.parse({"scenario": "fleet", "scenes": 1}, "identification")
     """Each of its `scenes` is a fleet, with a library of its own."""
@@ -68,18 +69,15 @@ class IdentificationJob(Job):
 
     def execute(self, out: Location, address: str | None) -> Result:
         with self.claim(out) as run:
-            fleets = []
-            with progress("Fleets", self.data.scenes or 0) as advance:
-                for fleet in range(self.data.scenes or 0):
-                    stored = run.folder / "fleets" / f"{fleet:06d}.parquet"
-                    if not stored.exists():
-                        stored.write(parquet.encode(self._distances(fleet).to_arrow()))
-                    distances = pl.DataFrame(parquet.decode(stored.read()))
-                    fleets.append(holdout.answers(distances, self.threshold))
-                    if fleet == 0:
-                        first = distances
-                    advance(1)
-            metrics = self._store(run, pl.concat(fleets), first)
+            files = [out / "fleets" / f"{n:06d}.parquet" for n in range(self.data.scenes or 0)]
+            missing = [(fleet, file) for fleet, file in enumerate(files) if not file.exists()]
+            seconds = SECONDS_PER_PULSE * self.scenario.fleet_pulses * len(missing)
+            with self.executor(out, address) as executor:
+                executor.map(self._store_distances, missing, "Fleets", seconds)
+            fleets = (pl.DataFrame(parquet.decode(file.read())) for file in files)
+            first = next(fleets)
+            answers = [holdout.answers(each, self.threshold) for each in chain([first], fleets)]
+            metrics = self._store(run, pl.concat(answers), first)
             self.write_report(run)
             return run.conclude(_result(metrics) | {"report": str(run.report)})
 
@@ -87,8 +85,8 @@ class IdentificationJob(Job):
         count = self.scenario.copies + self.strangers
         return copy_streams(self.data.seed, self.data.split, fleet, count)
 
-    def _distances(self, fleet: int) -> pl.DataFrame:
-        scenario = self.scenario
+    def _store_distances(self, task: tuple[int, Location]) -> None:
+        (fleet, file), scenario = task, self.scenario
         counts = [scenario.recordings] * scenario.copies + [self.tested] * self.strangers
         signatures = [
             [
@@ -98,7 +96,8 @@ class IdentificationJob(Job):
             for rng, count in zip(self._streams(fleet), counts, strict=True)
         ]
         copies, strangers = signatures[: scenario.copies], signatures[scenario.copies :]
-        return holdout.holdout_distances(fleet, copies, strangers, self.enrolled)
+        distances = holdout.holdout_distances(fleet, copies, strangers, self.enrolled)
+        file.write(parquet.encode(distances.to_arrow()))
 
     def _store(self, run: Run, answers: pl.DataFrame, first_fleet: pl.DataFrame) -> dict[str, Any]:
         """Write the tables and what the figures need, and return what metrics.json holds."""

@@ -2,29 +2,23 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
 
-import numpy as np
-import polars as pl
 import pyarrow as pa
 from pyarrow import fs
 
 from prisim.errors import InputError
+from prisim.pulses.fields import STABLE_MEASURES
 from prisim.pulses.layout import PulseLayout
-from prisim.pulses.recording import read_recordings
+from prisim.pulses.reader import read_recordings
+from prisim.pulses.recording import Recording
 from prisim.simulation.recipe import Recipe
 from prisim.storage.dataset import MANIFEST, UNFINISHED, Dataset, Shard
 from prisim.storage.location import Location
 
 SUFFIXES = {"csv", "tsv", "txt", "dat", "parquet", "pq", "h5", "hdf5", "hdf", "npy", "npz", "mat"}
 
-
-class Scene(NamedTuple):
-    name: str
-    pulses: pl.DataFrame
-    labels: np.ndarray
-
-
+Scene = tuple[str, Recording]
+"""With the name that the report gives it."""
 Batch = Callable[[], Iterator[Scene]]
 
 
@@ -65,26 +59,24 @@ def files_in(place: Location) -> list[Location]:
 
 
 def _simulate(recipe: Recipe, index: int) -> Iterator[Scene]:
-    return _scenes_of(recipe.shard(index))
+    return _split_shard(recipe.shard(index))
 
 
 def _read_shard(dataset: Dataset, shard: Shard) -> Iterator[Scene]:
-    return _scenes_of(dataset.read(shard))
+    return _split_shard(dataset.read(shard))
 
 
-def _scenes_of(shard: pa.Table) -> Iterator[Scene]:
-    for (number,), scene in pl.DataFrame(shard).group_by("scene_id", maintain_order=True):
-        yield Scene(
-            f"scene {number}", scene.drop("scene_id", "emitter"), scene["emitter"].to_numpy()
-        )
+def _split_shard(shard: pa.Table) -> Iterator[Scene]:
+    return ((f"scene {each.name}", each) for each in read_recordings(shard))
 
 
 def _read_file(place: Location, file: Location, layout: PulseLayout) -> Iterator[Scene]:
     path = file.name if file == place else file.uri.removeprefix(f"{place}/")
-    for name, (rows, pulses, _) in read_recordings(str(file), layout):
-        if rows.labels is None or rows.labels.null_count() == len(pulses):
-            raise InputError(
-                f"{file} has no labels to score against. Name their column with --label-column, "
-                "or sort the file with `prisim analyze`."
-            )
-        yield Scene(path if name is None else f"{path}: {name}", pulses, rows.labels.to_numpy())
+    recordings = read_recordings(file, layout, STABLE_MEASURES)
+    if recordings.labels is None:
+        raise InputError(
+            f"{file} has no labels to score against. Name their column with --label-column, "
+            "or sort the file with `prisim analyze`."
+        )
+    is_named = len(recordings) > 1 or layout.recording is not None
+    return ((f"{path}: {each.name}" if is_named else path, each) for each in recordings)

@@ -8,12 +8,13 @@ import numpy as np
 import polars as pl
 from pydantic import BeforeValidator, Field
 
-from prisim.api.sorting import sort_pulses
 from prisim.emitters.sorting.channels import STRAY
-from prisim.emitters.sorting.scores import SCORES, count_pairs, sorting_scores
+from prisim.emitters.sorting.deinterleave import deinterleave
 from prisim.errors import InputError
-from prisim.progress import progress
+from prisim.evaluation.agreement import SCORES, count_pairs, score_agreement
+from prisim.evaluation.statistics import bootstrap_mean
 from prisim.pulses.layout import BY_NAME, PulseLayout
+from prisim.pulses.recording import NO_LABEL
 from prisim.report.analysis import store_sample
 from prisim.report.sorting import SCENES, write_sorting_report
 from prisim.runs.places import input_place
@@ -24,11 +25,9 @@ from prisim.storage import parquet
 from prisim.storage.location import Location
 from prisim.storage.spreadsheet import as_csv
 from prisim.workflows.emitters.labelled_scenes import Batch, files_in, simulated, stored
-from prisim.workflows.job import Job, Result
+from prisim.workflows.job import DivisibleJob, Result
 
-RAY_WORTH_BATCHES = 64
-RESAMPLES = 2000
-STRAY_LABELS = (str(STRAY), str(float(STRAY)))
+SECONDS_PER_BATCH = 0.25  # to read and sort a file or a shard, roughly
 DEFAULT_SCENES: dict[str, Any] = {"scenario": "mixture", "scenes": 50, "split": "test"}
 
 
@@ -42,7 +41,7 @@ def _path_or_scenes(given: Any) -> Any:
     return Recipe.model_validate(fields)
 
 
-class SortingJob(Job):
+class SortingJob(DivisibleJob):
     """Sorts labelled scenes of interleaved emitters, and scores the result."""
 
     kind: Literal["sorting"] = "sorting"
@@ -54,8 +53,6 @@ class SortingJob(Job):
     """Columns and units that the files do not name."""
     ignore: tuple[Literal["rf", "pw", "aoa", "toa"], ...] = Field(default=(), max_length=3)
     """Measurements to sort without, to see what they are worth."""
-    use_ray: Literal["auto", "always", "never"] = "auto"
-    """`auto` skips Ray for a small set, unless workers or a cluster are asked for."""
 
     @cached_property
     def _batches(self) -> list[Batch]:
@@ -83,81 +80,61 @@ class SortingJob(Job):
             # Before the folder is claimed, so that a wrong unit or column leaves nothing behind.
             next(self._batches[0]())
         with self.claim(out) as run:
-            scored = self._score_all(run, address)
-            scenes = [(scene, batch) for batch in self._batches for scene in scored[batch]]
+            score, batches = partial(_score_batch, self.ignore), self._batches
+            with self.executor(out, address) as executor:
+                scored = executor.map(score, batches, "Sorting", SECONDS_PER_BATCH * len(batches))
+            scenes = [
+                (row, batch) for batch, own in zip(batches, scored, strict=True) for row in own
+            ]
             if not scenes:
                 raise InputError("No scene has a pulse with a label. Check the data.")
             table = pl.DataFrame([scene for scene, _ in scenes])
             (run.folder / SCENES).write(parquet.encode(table.to_arrow()))
             (run.folder / "scenes.csv").write(as_csv(table))
             self._store_picture(run, *min(scenes, key=lambda each: each[0]["v_measure"]))
-            metrics = _summary(table)
+            metrics = _summarise(table)
             run.metrics.write_json(metrics)
             self.write_report(run)
             return run.conclude(metrics | {"report": str(run.report)})
 
-    def _score_all(self, run: Run, address: str | None) -> dict[Batch, list[dict[str, Any]]]:
-        score, batches = partial(_score_batch, ignore=self.ignore), self._batches
-        worthwhile = address or self.resources.workers or len(batches) >= RAY_WORTH_BATCHES
-        if self.use_ray == "always" or (self.use_ray == "auto" and worthwhile):
-            with self.on_ray(run, address):
-                from prisim.distributed.actors import map_on_actors
-                from prisim.distributed.placement import actor_placement
-
-                return map_on_actors(score, batches, actor_placement(self.resources), "Sorting")
-        scored = {}
-        with progress("Sorting", len(batches)) as advance:
-            for batch in batches:
-                scored[batch] = score(batch)
-                advance(1)
-        return scored
-
     def _store_picture(self, run: Run, scores: dict[str, Any], batch: Batch) -> None:
-        pulses = next(scene.pulses for scene in batch() if scene.name == scores["scene"])
-        store_sample(run, pulses, _sorted_without(self.ignore, pulses))
+        pulses = next(scene.pulses for name, scene in batch() if name == scores["scene"])
+        store_sample(run, pulses, _sort_without(self.ignore, pulses))
 
     def write_report(self, run: Run) -> None:
         write_sorting_report(run)
 
 
-def _sorted_without(ignore: tuple[str, ...], pulses: pl.DataFrame) -> np.ndarray:
-    return sort_pulses(pulses.drop(name for name in pulses.columns if name.startswith(ignore)))
+def _sort_without(ignore: tuple[str, ...], pulses: pl.DataFrame) -> np.ndarray:
+    return deinterleave(pulses.drop(name for name in pulses.columns if name.startswith(ignore)))
 
 
-def _score_batch(batch: Batch, ignore: tuple[str, ...]) -> list[dict[str, Any]]:
+def _score_batch(ignore: tuple[str, ...], batch: Batch) -> list[dict[str, Any]]:
     rows = []
-    for name, pulses, truth in batch():
-        labels = _sorted_without(ignore, pulses)
-        pairs = count_pairs(truth, labels)
-        if pairs.is_empty():
+    for name, recording in batch():
+        found, truth = _sort_without(ignore, recording.pulses), recording.labels
+        if truth is None or (pairs := count_pairs(truth, found)).is_empty():
             raise InputError(
                 f"{name}: every label is blank. Name their column with --label-column."
             )
         counts = {
-            "pulses": len(labels),
-            "true_emitters": pairs.filter(~pl.col("label").is_in(STRAY_LABELS))["label"].n_unique(),
-            "found_emitters": int(labels.max()) + 1,
-            "strays": int(np.count_nonzero(labels == STRAY)),
+            "pulses": len(found),
+            "true_emitters": pairs.filter(pl.col("label") != str(NO_LABEL))["label"].n_unique(),
+            "found_emitters": int(found.max()) + 1,
+            "strays": int(np.count_nonzero(found == STRAY)),
         }
-        rows.append({"scene": name} | counts | sorting_scores(pairs))
+        rows.append({"scene": name} | counts | score_agreement(pairs))
     return rows
 
 
-def _summary(scenes: pl.DataFrame) -> dict[str, Any]:
+def _summarise(scenes: pl.DataFrame) -> dict[str, Any]:
     return {
         "scores": [
-            {"score": name} | _mean_with_interval(scenes[name].to_numpy()) for name in SCORES
+            {"score": name, **bootstrap_mean(scenes[name].to_numpy()), "worst": scenes[name].min()}
+            for name in SCORES
         ],
         "n_scenes": len(scenes),
         "n_pulses": scenes["pulses"].sum(),
         "v_measure": scenes["v_measure"].mean(),
         "emitter_count_right": (scenes["true_emitters"] == scenes["found_emitters"]).mean(),
     }
-
-
-def _mean_with_interval(scores: np.ndarray) -> dict[str, float | None]:
-    """A 95% percentile bootstrap over the scenes, which stays within what a score can be."""
-    rng = np.random.default_rng(0)
-    means = [rng.choice(scores, len(scores)).mean() for _ in range(RESAMPLES)]
-    low, high = np.quantile(means, [0.025, 0.975]).tolist() if len(scores) > 1 else (None, None)
-    return {"mean": float(scores.mean()), "low": low, "high": high, "worst": float(scores.min())}

@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from prisim.api.classification import ModelPath
-from prisim.api.estimation import fit
-from prisim.api.sorting import sort_pulses
+from prisim.classifiers.inference import estimate_sequences
+from prisim.classifiers.model import Model
+from prisim.emitters.sorting.deinterleave import deinterleave
 from prisim.emitters.sorting.labels import rows_by_label
 from prisim.emitters.sorting.measurements import measured
-from prisim.pulses.reader import PulseFile, too_coarse
-from prisim.runs.model_lookup import open_model
+from prisim.pulses.recording import Recording
+from prisim.pulses.sequences import UNKNOWN
+from prisim.pulses.times import is_too_coarse
 
 
 class Analysis(NamedTuple):
@@ -23,15 +24,17 @@ class Analysis(NamedTuple):
     """The intervals of those that were classified, as `estimate` judged them."""
 
 
-def analyze(recording: PulseFile, model: ModelPath = None) -> Analysis:
-    fewest = open_model(model).card.lengths[0]
-    labels = sort_pulses(recording.pulses)
-    columns = {column.name: column.to_numpy() for column in recording.pulses}
+def analyze(recording: Recording, model: Model) -> Analysis:
+    fewest = model.card.lengths[0]
+    labels = deinterleave(recording.pulses)
+    # Among an emitter's parameters, a bare `amplitude` is a wobble's.
+    pulses = recording.pulses.rename({"amplitude": "received_amplitude"}, strict=False)
+    columns = {column.name: column.to_numpy() for column in pulses}
     members = rows_by_label(labels, int(labels.max()) + 1)
     intervals = [np.diff(columns["toa_us"][rows]) for rows in members]
-    notes = [_obstacle(pri_us, fewest, recording.time_step_us) for pri_us in intervals]
+    notes = [_find_obstacle(pri_us, fewest, recording.time_step_us) for pri_us in intervals]
     judged = [emitter for emitter, note in enumerate(notes) if note is None]
-    estimates, rows = fit([intervals[emitter] for emitter in judged], model)
+    estimates, rows = estimate_sequences(model, [intervals[emitter] for emitter in judged])
 
     emitters = (
         pl.DataFrame(
@@ -48,18 +51,18 @@ def analyze(recording: PulseFile, model: ModelPath = None) -> Analysis:
             how="left",
             maintain_order="left",
         )
-        .with_columns(pl.col("modulation").fill_null("unknown"))
+        .with_columns(pl.col("modulation").fill_null(UNKNOWN))
     )
     first = ["emitter", "pulses", "modulation", "confidence"]
     pri_us = dict(zip(judged, np.split(rows.pri_us, rows.offsets[1:-1]), strict=False))
     return Analysis(labels, emitters.select(*first, pl.exclude(*first, "note"), "note"), pri_us)
 
 
-def _obstacle(pri_us: np.ndarray, fewest: int, time_step_us: float) -> str | None:
+def _find_obstacle(pri_us: np.ndarray, fewest: int, time_step_us: float) -> str | None:
     """Why no modulation can be named."""
     if len(pri_us) < fewest:
         return f"Too few pulses to classify: {fewest + 1:,} are needed."
-    if too_coarse(pri_us, time_step_us):
+    if is_too_coarse(pri_us, time_step_us):
         return (
             f"The file holds times in steps of {time_step_us:.3g} µs: "
             "its precision cannot carry the answer."

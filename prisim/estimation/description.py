@@ -1,31 +1,9 @@
-"""The modulation of users' own sequences, with its parameters."""
+"""Estimated parameters in words."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import polars as pl
-
-from prisim.api.classification import ModelPath, classify_rows
-from prisim.estimation.parameters import parameters
-from prisim.pulses.sequences import Sequences
-
-LISTED = 10  # levels in a description
-
-
-def estimate(sequences: Any, model: ModelPath = None) -> pl.DataFrame:
-    """What `classify` returns, and the parameters of each sequence's modulation.
-
-    They are `mean_pri_us`, `min_pri_us`, `max_pri_us`, `levels_us`, `dwell_pulses`,
-    `period_pulses`, `amplitude`, `jitter`, `uniform_jitter`, `random_order`, `missing_rate` and
-    `spurious_rate`: null where the modulation has none, or the sequence does not show it.
-    """
-    return fit(sequences, model)[0]
-
-
-def fit(sequences: Any, model: ModelPath = None) -> tuple[pl.DataFrame, Sequences]:
-    """What `estimate` returns, and the sequences that it judged: checked, and without pauses."""
-    answers, rows = classify_rows(sequences, model)
-    return answers.hstack(parameters(rows, answers["modulation"].to_list())), rows
+MAX_LISTED = 10  # levels or dwells
 
 
 def describe(row: Mapping[str, Any]) -> str:
@@ -52,6 +30,5 @@ def describe(row: Mapping[str, Any]) -> str:
 
 
 def _listed(values: Sequence[float]) -> str:
-    return ", ".join(
-        [*(f"{value:.5g}" for value in values[:LISTED]), *"…" * (len(values) > LISTED)]
-    )
+    shown = ", ".join(f"{value:.5g}" for value in values[:MAX_LISTED])
+    return f"{shown}, …" if len(values) > MAX_LISTED else shown
