@@ -9,23 +9,23 @@ import h5py
 import numpy as np
 
 from prisim.storage.location import Location
-from prisim.tables.matlab_arrays import OBJECTS, add_variable
-from prisim.tables.named_arrays import Array, ArrayFile, check_size, opened, texts
+from prisim.tables.matlab_arrays import OBJECTS_ADVICE, add_variable
+from prisim.tables.named_arrays import Array, ArrayFile, check_size, open_stream, texts
 
 
 @contextmanager
-def _root(file: Location) -> Iterator[h5py.File]:
-    with opened(file, "HDF5") as stream, h5py.File(stream, "r") as root:
+def _open_root(file: Location) -> Iterator[h5py.File]:
+    with open_stream(file, "HDF5") as stream, h5py.File(stream, "r") as root:
         yield root
 
 
-def hdf5_arrays(file: Location, matlab: bool) -> ArrayFile:
+def read_hdf5(file: Location, matlab: bool) -> ArrayFile:
     found = ArrayFile("MATLAB 7.3" if matlab else "HDF5")
-    with _root(file) as root:
+    with _open_root(file) as root:
         for path, node in _walk(root, "", set()):
             if matlab and _add_matlab_node(found, file, path, node):
                 continue
-            found.attributes |= _attributes(path, node)
+            found.attributes |= _read_attributes(path, node)
             if isinstance(node, h5py.Dataset) and node.shape is not None:
                 # MATLAB stores its matrices column by column.
                 shape = node.shape[::-1] if matlab else node.shape
@@ -34,7 +34,7 @@ def hdf5_arrays(file: Location, matlab: bool) -> ArrayFile:
 
 
 def _walk(node: Any, path: str, seen: set[Any]) -> Iterator[tuple[str, Any]]:
-    """What the file itself holds: a link or a data set could point at any other file."""
+    """Yield the nodes, without links and external data sets, which could lead to any file."""
     if isinstance(node, h5py.Dataset) and (node.external or node.is_virtual):
         return
     yield path, node
@@ -42,11 +42,12 @@ def _walk(node: Any, path: str, seen: set[Any]) -> Iterator[tuple[str, Any]]:
         seen.add(node.id)
         for name in node:
             linked = not isinstance(node.get(name, getlink=True), h5py.HardLink)
+            # MATLAB keeps the contents of cells and objects in these two groups.
             if not linked and name not in ("#refs#", "#subsystem#"):
                 yield from _walk(node[name], f"{path}/{name}".lstrip("/"), seen)
 
 
-def _attributes(path: str, node: Any) -> dict[str, list[str]]:
+def _read_attributes(path: str, node: Any) -> dict[str, list[str]]:
     return {
         f"{path}/{name}".lstrip("/"): texts(node.attrs[name])
         for name in node.attrs
@@ -55,20 +56,20 @@ def _attributes(path: str, node: Any) -> dict[str, list[str]]:
 
 
 def _load(file: Location, path: str, matlab: bool) -> np.ndarray:
-    with _root(file) as root:
+    with _open_root(file) as root:
         check_size(file, root[path].nbytes)
         values = np.asarray(root[path][()])
     return values.T if matlab else values
 
 
 def _add_matlab_node(found: ArrayFile, file: Location, path: str, node: Any) -> bool:
-    """Add what is not a plain matrix of numbers, and say whether it was."""
+    """Add a MATLAB object, text, cell or struct array. Return False for any other node."""
     if "MATLAB_object_decode" in node.attrs:
-        found.unreadable.append(OBJECTS)
+        found.unreadable.append(OBJECTS_ADVICE)
     elif isinstance(node, h5py.Dataset) and (node.dtype == object or _is_text_or_empty(node)):
-        value = _matlab_value(file, node)
+        value = _read_variable(file, node)
         holder, _, name = path.rpartition("/")
-        # A struct array is stored field by field, and not as cells are.
+        # A struct array is stored by field, with no class. Vectors in it are one per recording.
         if isinstance(value, list) and "MATLAB_class" not in node.attrs and np.size(value[0]) > 1:
             for number, item in enumerate(value, 1):
                 add_variable(found, f"{holder}/{number}/{name}", item)
@@ -83,16 +84,16 @@ def _is_text_or_empty(node: h5py.Dataset) -> bool:
     return "MATLAB_empty" in node.attrs or texts(node.attrs.get("MATLAB_class")) == ["char"]
 
 
-def _matlab_value(file: Location, node: Any) -> Any:
-    """As SciPy gives the variables of older files."""
+def _read_variable(file: Location, node: Any) -> Any:
+    """Read a variable into the form in which SciPy gives those of older MATLAB files."""
     if isinstance(node, h5py.Group):
-        return {name: _matlab_value(file, inner) for name, inner in node.items()}
+        return {name: _read_variable(file, inner) for name, inner in node.items()}
     if "MATLAB_empty" in node.attrs or node.external or node.is_virtual:
         return np.empty(0)
     check_size(file, node.nbytes)
     values = node[()].T
     if node.dtype == object:
-        return [_matlab_value(file, node.file[reference]) for reference in values.ravel()]
+        return [_read_variable(file, node.file[reference]) for reference in values.ravel()]
     if _is_text_or_empty(node):
         values = np.array(["".join(map(chr, row)) for row in values])
     return values.squeeze()[()]

@@ -22,12 +22,9 @@ class Array(NamedTuple):
 @dataclass
 class ArrayFile:
     file_format: str
-    arrays: dict[str, Array] = field(default_factory=dict)
-    """By path, such as `pulses/toa`."""
-    attributes: dict[str, list[str]] = field(default_factory=dict)
-    """Text that describes an array or a group, by path, such as `pulses/toa/units`."""
-    unreadable: list[str] = field(default_factory=list)
-    """What could not be read, each with the remedy."""
+    arrays: dict[str, Array] = field(default_factory=dict)  # Keys are paths, as `pulses/toa`.
+    attributes: dict[str, list[str]] = field(default_factory=dict)  # One is `pulses/toa/units`.
+    unreadable: list[str] = field(default_factory=list)  # Each says what failed, and the remedy.
 
     def add(self, path: str, values: np.ndarray) -> None:
         self.arrays[path] = Array(values.shape, values.dtype, lambda: values)
@@ -46,8 +43,8 @@ def check_size(file: Location, size: int) -> None:
 
 
 @contextmanager
-def opened(file: Location, file_format: str) -> Iterator[Any]:
-    """The file as a stream, with its parser's many kinds of error turned into one."""
+def open_stream(file: Location, file_format: str) -> Iterator[Any]:
+    """Open the file, and turn its parser's many kinds of error into an `InputError`."""
     with file.reaching("read"), file.filesystem.open_input_file(file.path) as stream:
         try:
             yield stream

@@ -4,22 +4,23 @@ import numpy as np
 
 from prisim.errors import InputError
 from prisim.storage.location import Location
-from prisim.tables.named_arrays import ArrayFile, check_size, opened
-
-NPY_MAGIC, ZIP_MAGIC = b"\x93NUMPY", b"PK\x03\x04"
+from prisim.tables.named_arrays import ArrayFile, check_size, open_stream
 
 
-def npy_arrays(file: Location) -> ArrayFile:
+def read_npy(file: Location) -> ArrayFile:
     found = ArrayFile("NumPy .npy")
     check_size(file, file.info().size)
-    with opened(file, "a .npy file of numbers") as stream:
+    with open_stream(file, "a .npy file of numbers") as stream:
         found.add("", np.load(stream, allow_pickle=False))
     return found
 
 
-def npz_arrays(file: Location) -> ArrayFile:
+def read_npz(file: Location) -> ArrayFile:
     found = ArrayFile("NumPy .npz")
-    with opened(file, found.file_format) as stream, np.load(stream, allow_pickle=False) as archive:
+    with (
+        open_stream(file, found.file_format) as stream,
+        np.load(stream, allow_pickle=False) as archive,
+    ):
         members = [member for member in archive.zip.infolist() if member.filename.endswith(".npy")]
         if not members:
             raise InputError(f"{file} is a workbook or an archive. Save its table as CSV UTF-8.")

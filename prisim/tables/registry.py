@@ -1,7 +1,8 @@
-"""The one way in for users' tables. A file's first bytes tell its format, whatever its name."""
+"""The file formats that tables are read from. Content tells the format, whatever the suffix."""
 
 import os
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from pyarrow import fs
 
@@ -9,18 +10,64 @@ from prisim.errors import InputError
 from prisim.storage.location import Location
 from prisim.tables.array_table import ArrayTable
 from prisim.tables.frame_table import FrameTable
-from prisim.tables.matlab_arrays import MATLAB_MAGIC, matlab_arrays
+from prisim.tables.matlab_arrays import read_matlab
 from prisim.tables.named_arrays import ArrayFile
-from prisim.tables.numpy_arrays import NPY_MAGIC, ZIP_MAGIC, npy_arrays, npz_arrays
+from prisim.tables.numpy_arrays import read_npy, read_npz
 from prisim.tables.parquet_table import ParquetTable, parquet_files
 from prisim.tables.table import Table, Vocabulary
-from prisim.tables.text_layout import SAMPLE_BYTES
-from prisim.tables.text_table import TextTable
+from prisim.tables.text_table import SAMPLE_BYTES, TextTable
 
-PARQUET_MAGIC = b"PAR1"
-HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
-# HDF5 may start after a block of its writer's own, as MATLAB's does.
-HDF5_STARTS = (0, *(2**power for power in range(9, 20)))
+# HDF5 may start after a "user block" of 512, 1024, … bytes, in which MATLAB puts its own header.
+HDF5_OFFSETS = (0, *(2**power for power in range(9, 20)))
+
+
+class Source(NamedTuple):
+    location: Location
+    is_folder: bool
+    start: bytes  # A file's first bytes are read once, for all formats.
+    vocabulary: Vocabulary
+
+
+class Format(NamedTuple):
+    recognise: Callable[[Source], bool]
+    open: Callable[[Source], Table | ArrayFile]
+    has_groups: bool = False  # Such a format opens as named arrays, and a table is sought in them.
+
+
+def _starts_with(magic: bytes) -> Callable[[Source], bool]:
+    return lambda source: source.start.startswith(magic)
+
+
+def _is_hdf5(source: Source) -> bool:
+    return any(source.start.startswith(b"\x89HDF\r\n\x1a\n", offset) for offset in HDF5_OFFSETS)
+
+
+def _is_matlab(source: Source) -> bool:
+    # Version 4 has no magic bytes, but starts with a small integer, which text never does.
+    is_version_4 = source.location.name.lower().endswith(".mat") and 0 in source.start[:4]
+    return is_version_4 or source.start.startswith(b"MATLAB 5.0")
+
+
+def _open_hdf5(source: Source) -> ArrayFile:
+    from prisim.tables.hdf5_arrays import read_hdf5  # h5py is slow to import.
+
+    is_matlab = source.start.startswith(b"MATLAB")
+    found = read_hdf5(source.location, is_matlab)
+    if not is_matlab:
+        source.vocabulary.describe_arrays(found)
+    return found
+
+
+# The first format that recognises a source opens it. Text has no magic bytes, so it comes last.
+FORMATS = (
+    Format(_starts_with(b"\x93NUMPY"), lambda s: read_npy(s.location), has_groups=True),
+    Format(_starts_with(b"PK\x03\x04"), lambda s: read_npz(s.location), has_groups=True),
+    Format(_is_hdf5, _open_hdf5, has_groups=True),
+    Format(_is_matlab, lambda s: read_matlab(s.location), has_groups=True),
+    Format(lambda s: s.is_folder, lambda s: ParquetTable(s.location, parquet_files(s.location))),
+    Format(_starts_with(b"PAR1"), lambda s: ParquetTable(s.location, [s.location])),
+    Format(lambda s: True, lambda s: TextTable(s.location, s.start, s.vocabulary)),
+)
 
 
 def open_table(source: Any, vocabulary: Vocabulary, group: str | None = None) -> Table:
@@ -37,41 +84,19 @@ def open_table(source: Any, vocabulary: Vocabulary, group: str | None = None) ->
     kind = location.info().type
     if kind == fs.FileType.Unknown:
         raise InputError(f"{location} is a pipe or a device. Save the table as a file first.")
-    start = b"" if kind == fs.FileType.Directory else _start(location)
-    if arrays := _arrays(location, start, vocabulary):
-        return ArrayTable(location, arrays, vocabulary, group)
-    if group is not None:
+    is_folder = kind == fs.FileType.Directory
+    stored = Source(location, is_folder, b"" if is_folder else _read_start(location), vocabulary)
+    file_format = next(entry for entry in FORMATS if entry.recognise(stored))
+    if group is not None and not file_format.has_groups:
         raise InputError(f"{location} has no groups or variables. Leave out --group.")
-    if kind == fs.FileType.Directory:
-        return ParquetTable(location, parquet_files(location))
-    if start.startswith(PARQUET_MAGIC):
-        return ParquetTable(location, [location])
-    return TextTable(location, start, vocabulary)
+    opened = file_format.open(stored)
+    return opened if isinstance(opened, Table) else ArrayTable(location, opened, vocabulary, group)
 
 
 def is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike | Location)
 
 
-def _start(file: Location) -> bytes:
+def _read_start(file: Location) -> bytes:
     with file.reaching("read"), file.filesystem.open_input_file(file.path) as stream:
         return stream.read(SAMPLE_BYTES)
-
-
-def _arrays(file: Location, start: bytes, vocabulary: Vocabulary) -> ArrayFile | None:
-    if start.startswith(NPY_MAGIC):
-        return npy_arrays(file)
-    if start.startswith(ZIP_MAGIC):
-        return npz_arrays(file)
-    if any(start.startswith(HDF5_MAGIC, offset) for offset in HDF5_STARTS):
-        from prisim.tables.hdf5_arrays import hdf5_arrays
-
-        matlab = start.startswith(b"MATLAB")
-        found = hdf5_arrays(file, matlab)
-        if not matlab:
-            vocabulary.describe_arrays(found)
-        return found
-    # Version 4 has no mark, but starts with a small integer.
-    if start.startswith(MATLAB_MAGIC) or (file.name.lower().endswith(".mat") and 0 in start[:4]):
-        return matlab_arrays(file)
-    return None

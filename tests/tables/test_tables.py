@@ -118,7 +118,6 @@ LATE += ["nan,4", "3,1e999", "3,x", '"1,234.5",4', '"1,5",4', "Total,4", '"",""'
 )
 def test_parsing_while_reading_agrees_with_parsing_text(tmp_path, monkeypatch, delimiter, mark):
     """Whatever comes below the rows from which the types were taken."""
-    monkeypatch.setattr("prisim.tables.text_layout.SAMPLE_LINES", 4)
     monkeypatch.setattr("prisim.tables.text_table.SAMPLE_LINES", 4)
 
     def outcome(table):
@@ -132,13 +131,13 @@ def test_parsing_while_reading_agrees_with_parsing_text(tmp_path, monkeypatch, d
     for line in LATE:
         path = saved(tmp_path, start + line.replace(",", delimiter) + "\n")
         as_text = open_table(path)
-        as_text._types = lambda *_: {}
+        as_text._infer_types = lambda *_: {}
         assert outcome(open_table(path)) == outcome(as_text), line
 
 
 @pytest.mark.parametrize("form", ["clean", "decimal commas", "aligned", "BOM and CRLF", "savetxt"])
 def test_usual_files_are_parsed_in_one_pass(tmp_path, monkeypatch, form):
-    monkeypatch.delattr(text_table.TextTable, "_text_records")
+    monkeypatch.delattr(text_table.TextTable, "_read_as_text")
     table = open_table(saved(tmp_path, SAVED[form] + "\n"))
     assert table.read(["x", "y"]).to_dict(as_series=False) == CLEAN
 
