@@ -37,9 +37,7 @@ class _Candidate(NamedTuple):
     has_header: bool = True
 
 
-class _TableEvidence(NamedTuple):
-    """The first field that differs decides between two candidates."""
-
+class _TableEvidence(NamedTuple):  # The first field that differs decides between two candidates.
     has_rows: bool  # Single values are more likely settings than pulses.
     is_asked_for: bool  # The user named this very group or array.
     name_rank: int  # This is the vocabulary's rank of the best column name.
@@ -56,7 +54,7 @@ class ArrayTable(Table):
         chosen = self._choose(candidates, vocabulary, group)
         self._check_size(chosen.rows, chosen.width)
         self._path, self.has_header = chosen.path, chosen.has_header
-        holder = _split_path(chosen.path)[0] if chosen.path in file.arrays else chosen.path
+        holder = chosen.path.rpartition("/")[0] if chosen.path in file.arrays else chosen.path
         columns = list(chosen.columns)
         # Vectors of the same length beside the table, such as labels, are columns of it too.
         for other in candidates:
@@ -89,7 +87,7 @@ class ArrayTable(Table):
         vectors: dict[tuple[str, int], list[_Column]] = defaultdict(list)
         for path, array in self._file.arrays.items():
             inside = f"{path}/".startswith(f"{wanted}/")
-            holder, name = _split_path(path)
+            holder, _, name = path.rpartition("/")
             if not (inside if wanted else holder.partition("/")[0] != METADATA):
                 continue
             size, is_vector = math.prod(array.shape), sum(n != 1 for n in array.shape) <= 1
@@ -120,7 +118,7 @@ class ArrayTable(Table):
         return _Candidate(path, rows, len(columns), columns)
 
     def _view_matrix(self, path: str, array: Array, rows: int, width: int) -> _Candidate:
-        places, load = (path, _split_path(path)[0], METADATA), cache(array.load)
+        places, load = (path, path.rpartition("/")[0], METADATA), cache(array.load)
         names = self._find_note(NAME_KEYS, width, *places)
         # Only its names can show that a matrix has a row for each field.
         transposed = not names and bool(names := self._find_note(NAME_KEYS, rows, *places))
@@ -173,13 +171,8 @@ class ArrayTable(Table):
         return stored, lambda row: f"{self.source}, row {row + 1}"
 
 
-def _split_path(path: str) -> tuple[str, str]:
-    holder, _, name = path.rpartition("/")
-    return holder, name
-
-
 def _is_note(path: str, array: Array) -> bool:
-    key = column_key(_split_path(path)[1])
+    key = column_key(path.rpartition("/")[2])
     is_short_text = array.dtype.kind in "SUO" and math.prod(array.shape) <= MAX_COLUMNS
     return is_short_text and (key in NAME_KEYS or key.endswith(UNIT_KEYS))
 
@@ -189,7 +182,7 @@ def _read_notes(file: ArrayFile) -> dict[str, dict[str, list[str]]]:
     stored = {path: texts(a.load()) for path, a in file.arrays.items() if _is_note(path, a)}
     notes: dict[str, dict[str, list[str]]] = defaultdict(dict)
     for path, text in (stored | file.attributes).items():
-        holder, name = _split_path(path)
+        holder, _, name = path.rpartition("/")
         items = [item.strip() for item in text[0].split(",")] if len(text) == 1 else text
         notes[holder][column_key(name)] = items
     return notes

@@ -22,9 +22,8 @@ def quoted(text: object) -> str:
 
 def listed(names: Sequence[str]) -> str:
     more = len(names) - MAX_NAMES_SHOWN
-    return ", ".join(map(quoted, names[:MAX_NAMES_SHOWN])) + (
-        f" and {more} more" if more > 0 else ""
-    )
+    shown = ", ".join(map(quoted, names[:MAX_NAMES_SHOWN]))
+    return f"{shown} and {more} more" if more > 0 else shown
 
 
 class CellError(InputError):
@@ -76,7 +75,7 @@ class Cells:
         The columns in `times` lose no digit, so they may be decimals, dates or durations.
         """
         columns = [self._column(name) for name in names]
-        columns = [number_text.remove_thousands_separators(column) for column in columns]
+        columns = [number_text.ungroup_digits(c) if c.dtype == pl.String else c for c in columns]
         decimal_comma = self._uses_decimal_commas([c for c in columns if c.dtype == pl.String])
         numbers = []
         for name, column in zip(names, columns, strict=True):
@@ -102,10 +101,8 @@ class Cells:
         lengths = [self.stored[name].list.len().fill_null(0) for name in names]
         for name, own in zip(names, lengths, strict=True):
             if (differs := own != lengths[0]).any():
-                where = self.place(differs.arg_true()[0])
-                raise InputError(
-                    f"{where}: {quoted(name)} and {quoted(names[0])} differ in length."
-                )
+                both = f"{quoted(name)} and {quoted(names[0])}"
+                raise InputError(f"{self.place(differs.arg_true()[0])}: {both} differ in length.")
         ends = np.cumsum(lengths[0].to_numpy(), dtype=np.int64)
         items = {name: self.stored[name].filter(lengths[0] > 0).explode() for name in names}
 

@@ -48,11 +48,8 @@ def _walk(node: Any, path: str, seen: set[Any]) -> Iterator[tuple[str, Any]]:
 
 
 def _read_attributes(path: str, node: Any) -> dict[str, list[str]]:
-    return {
-        f"{path}/{name}".lstrip("/"): texts(node.attrs[name])
-        for name in node.attrs
-        if any(word in name.lower() for word in ("unit", "name", "column"))
-    }
+    notes = [key for key in node.attrs if any(w in key.lower() for w in ("unit", "name", "column"))]
+    return {f"{path}/{key}".lstrip("/"): texts(node.attrs[key]) for key in notes}
 
 
 def _load(file: Location, path: str, matlab: bool) -> np.ndarray:

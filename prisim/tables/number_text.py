@@ -19,10 +19,8 @@ def thousands_pattern(separator: str) -> str:
     return rf"[+-]?[1-9]\d{{0,2}}([{separator}]\d{{3}})+"
 
 
-def remove_thousands_separators(column: pl.Series) -> pl.Series:
-    """Remove spaces, and a point or comma if a cell like 9,000.5 or 9,000,000 shows it is one."""
-    if column.dtype != pl.String:
-        return column
+def ungroup_digits(column: pl.Series) -> pl.Series:
+    """Remove thousands separators. A cell like 9,000.5 must show which mark they are."""
     if column.str.contains_any([*GROUPING_SPACES, "−"]).any():
         column = column.str.replace("−", "-", literal=True)
         column = column.str.replace_all(rf"[{GROUPING_SPACES}](\d{{3}})", "${1}")

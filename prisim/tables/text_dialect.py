@@ -12,14 +12,8 @@ from prisim.tables.number_text import NUMBER, TIMESTAMP
 SPACES = " "  # Any run of white space divides cells, as in aligned columns.
 ONE_COLUMN = "\x1f"  # No text holds this, so lines stay whole and "1,5" is one number.
 # The earlier delimiter is preferred, because commas and spaces also occur within cells.
-DELIMITERS = {
-    "\t": "tab",
-    ";": "semicolon",
-    "|": "bar",
-    ",": "comma",
-    SPACES: "spaces",
-    ONE_COLUMN: "none",
-}
+DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}
+DELIMITERS |= {SPACES: "spaces", ONE_COLUMN: "none"}
 SPACED_CELL = re.compile(r'"[^"]*"|\S+')
 # A space must follow the mark, since "#7" may be a name and "#N/A" is a spreadsheet's error.
 COMMENT = re.compile(r"^#+(\s|$)")
@@ -51,10 +45,23 @@ class Row:
 
 def split_rows(lines: list[str], delimiter: str) -> Iterator[Row]:
     """Yield the rows that are not empty. Comments are kept: `numpy.savetxt` puts names in one."""
-    for line, record in enumerate(lines, 1):
-        text = COMMENT.sub("", record)
+    last_line = 0
+    for record in _join_quoted_lines(lines, delimiter):
+        line, last_line = last_line + 1, last_line + 1 + record.count("\n")
+        # A name that is wrapped within its cell is read as if it were on one line.
+        unwrapped = re.sub(r" ?\n", " ", record) if last_line > line else record
+        text = COMMENT.sub("", unwrapped)
         if any(cells := _split_cells(text, delimiter)):
-            yield Row(line, line, text, cells, commented=text != record)
+            yield Row(line, last_line, text, cells, commented=text != unwrapped)
+
+
+def _join_quoted_lines(lines: list[str], delimiter: str) -> list[str]:
+    """Join the lines that a quoted cell spans. A stray quote, as in `12" dish`, joins nothing."""
+    if not any(line.count('"') % 2 for line in lines):
+        return lines
+    mark = re.escape(delimiter)
+    quoted_cell = rf'(?:^|{mark}) ?"(?:[^"]|"")*+"(?= ?(?:{mark}|$))'
+    return re.findall(rf"^(?:#+ .*|(?:{quoted_cell}|.)*+)", "\n".join(lines), re.MULTILINE)
 
 
 def _split_cells(text: str, delimiter: str) -> list[str]:

@@ -7,6 +7,7 @@ best `DialectEvidence` wins. Evidence is compared field by field, so the first d
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -18,15 +19,6 @@ from prisim.tables.text_dialect import DELIMITERS, ONE_COLUMN, SPACES, Row, spli
 NAME_WITH_UNIT = re.compile(r'"[^"]*"|[^\s(\[]\S* [(\[][^()\[\]]*[)\]]|\S+')
 UNIT_DECORATION = "-=()[]"  # These enclose a unit, or draw a rule below the header.
 SETTING_CELLS = 2  # A line such as "PRI (us),100" is a setting. A wider one may be a header.
-
-
-class TextStructure(NamedTuple):
-    delimiter: str
-    header_line: int | None  # Lines are counted from 1.
-    lines_above: int  # Titles, the header and its units take up these lines above the data.
-    names: list[str]
-    units: list[str]  # These come from a row below the header, if there is one.
-    sample: list[list[str]]  # These are the first cells of each column.
 
 
 class HeaderEvidence(NamedTuple):
@@ -44,37 +36,46 @@ class DialectEvidence(NamedTuple):
     header_fits: bool = False  # The delimiter splits the header and the data alike.
     is_matrix: bool = False  # There is no header, but the rows are even and mostly numbers.
     has_data: bool = True  # Some row has a number in it.
-    well_split: float = 0  # The share of cells that are numbers; with a header, 1 if it splits.
-    has_no_header: bool = False  # A header with nothing above in its favour loses a tie.
-    has_columns: bool = False  # There are several, so a plain 1,5 is taken as two numbers.
+    well_split: float = 0  # It is the share of numeric cells, or 1 for a header that splits.
+    has_no_header: bool = False  # A header with no other evidence for it loses a tie.
+    has_columns: bool = False  # Several columns beat one, so a plain 1,5 is two numbers.
 
 
-Trial = tuple[DialectEvidence, TextStructure]
+class TextStructure(NamedTuple):
+    delimiter: str
+    evidence: DialectEvidence
+    header_line: int | None  # Lines are counted from 1.
+    lines_above: int  # Titles, the header and its units take up these lines above the data.
+    names: list[str]
+    sample: list[list[str]]  # These are the first cells of each column.
+    units: Sequence[str] = ()  # These come from a row below the header, if there is one.
+    header_end: Row | None = None  # This is the row of units, or else the header itself.
 
 
 def find_structure(lines: list[str], vocabulary: Vocabulary) -> TextStructure | None:
     """Return None if the lines hold neither a header nor data."""
-    trials: list[Trial] = []
-    for delimiter in DELIMITERS:
-        if delimiter != ONE_COLUMN and not any(delimiter in line for line in lines):
-            continue
-        trial = _HeaderSearch(lines, delimiter, vocabulary).run()
-        if trial is None:
-            continue
-        evidence, structure = trial
-        if evidence.has_known_name and evidence.header_fits and evidence.has_columns:
-            return structure  # No later delimiter can do better.
-        trials.append(trial)
-    return max(trials, key=lambda trial: trial[0])[1] if trials else None
+    trials, fitted_line = [], 0
+    present = (d for d in DELIMITERS if d == ONE_COLUMN or any(d in line for line in lines))
+    for trial in filter(None, (_Search(lines, d, vocabulary).run() for d in present)):
+        if trial.evidence.header_fits and trial.evidence.has_columns:
+            if trial.evidence.has_known_name:
+                return trial  # No later delimiter can do better.
+            fitted_line = max(fitted_line, trial.header_line or 0)
+        # Once a header fits, a later delimiter must not win by cutting "Time" out of its
+        # "Begin Time (s)". Spaces would cut such a word out of a title above it too.
+        fragmented = range(1 if trial.delimiter == SPACES else fitted_line, fitted_line + 1)
+        if trial.evidence.header_fits or trial.header_line not in fragmented:
+            trials.append(trial)
+    return max(trials, key=lambda trial: trial.evidence, default=None)
 
 
-class _HeaderSearch:
+class _Search:
     def __init__(self, lines: list[str], delimiter: str, vocabulary: Vocabulary) -> None:
         self.delimiter, self.vocabulary = delimiter, vocabulary
         self.rows = list(split_rows(lines, delimiter))
         self.first_data = _find_first_data(self.rows)
 
-    def run(self) -> Trial | None:
+    def run(self) -> TextStructure | None:
         first = self.first_data
         above = [row for row in self.rows if first is None or row.line < first.line]
         if first and self.delimiter == SPACES:
@@ -121,7 +122,7 @@ class _HeaderSearch:
             position=row.line if self.first_data else -row.line,
         )
 
-    def _try_header(self, header: Row, units_row: Row | None) -> Trial:
+    def _try_header(self, header: Row, units_row: Row | None) -> TextStructure:
         uses_delimiter = len(header.cells) > 1 or self.delimiter == ONE_COLUMN
         evidence = DialectEvidence(
             has_known_name=self._has_known_name(header),
@@ -130,29 +131,28 @@ class _HeaderSearch:
             well_split=header.width > 1,
             has_columns=header.width > 1,
         )
-        names, end = header.cells[: header.width], (units_row or header).last_line
+        names, end = header.cells[: header.width], units_row or header
         units = [cell.strip(UNIT_DECORATION) for cell in units_row.cells] if units_row else []
-        sample = self._sample_columns(end, len(names))
-        return evidence, TextStructure(self.delimiter, header.line, end, names, units, sample)
+        last, sample = end.last_line, self._sample_columns(end.last_line, len(names))
+        return TextStructure(self.delimiter, evidence, header.line, last, names, sample, units, end)
 
-    def _try_without_header(self, first: Row) -> Trial:
+    def _try_without_header(self, first: Row) -> TextStructure:
         data = [row for row in self.rows if not row.commented and row.has_numbers]
         alike = [row for row in data if len(row.cells) == len(first.cells)]
         # A faulty first row must be reported, not passed over as a title.
         start = next(row for row in data if all(row.numeric) or row is alike[0])
         body, width = data[data.index(start) :], max(row.width for row in alike)
-        even = len(alike) == len(body)
+        share = sum(sum(row.numeric) for row in body) / sum(row.width for row in body)
+        is_matrix = len(alike) == len(body) and share > 1 / 2
         if self.delimiter == "," and width == 2:
             # The leading zero in 100,05 shows that the comma is a decimal mark.
-            even &= not any(re.fullmatch(r"[+-]?\d+,0\d+", row.text) for row in body)
-        share = sum(sum(row.numeric) for row in body) / sum(row.width for row in body)
-        is_matrix = even and share > 1 / 2
+            is_matrix &= not any(re.fullmatch(r"[+-]?\d+,0\d+", row.text) for row in body)
         evidence = DialectEvidence(
             is_matrix=is_matrix, well_split=share, has_no_header=True, has_columns=width > 1
         )
         above = start.last_line if _counts_columns(start) else start.line - 1
         sample = self._sample_columns(above, width)
-        return evidence, TextStructure(self.delimiter, None, above, numbered(width), [], sample)
+        return TextStructure(self.delimiter, evidence, None, above, numbered(width), sample)
 
     def _sample_columns(self, lines_above: int, width: int) -> list[list[str]]:
         body = [row.cells for row in self.rows if row.line > lines_above and not row.commented]

@@ -43,9 +43,7 @@ class RecordReader(NamedTuple):
         decimal_comma = any("," in "".join(self.structure.sample[index]) for index in types)
         # Told of decimal commas, Polars would still take 1.234 for a little over one.
         scan_as_text = self._is_padded() or (decimal_comma and self._may_have_points())
-        scanned = {
-            i: dtype for i, dtype in types.items() if not (scan_as_text or dtype.is_decimal())
-        }
+        scanned = {} if scan_as_text else {i: t for i, t in types.items() if not t.is_decimal()}
         cells, filled = [], []
         for index in range(width + 1):
             cell = pl.nth(index)
@@ -63,17 +61,13 @@ class RecordReader(NamedTuple):
         # Writers put "" for a lone empty cell, so that it is not taken for an empty line.
         empty = ~pl.any_horizontal(*filled, (first == "").fill_null(False) & (width == 1))
         skipped = empty | first.str.contains(COMMENT.pattern).fill_null(False)
-        ragged = filled[width]
+        ragged, total = filled[width], first.str.contains(TOTAL)
         if self.structure.delimiter == SPACES:
             # A short row is refused too, since spaces do not show which cell is missing.
             ragged |= pl.any_horizontal(pl.nth(range(width)).is_null())
-        flags = {
-            "skipped": skipped,
-            "ragged": ragged & ~skipped,
-            "total": first.str.contains(TOTAL),
-        }
-        records = self._scan(scanned, decimal_comma).select(*(cells[i] for i in wanted), **flags)
-        return records.collect(engine="streaming")
+        records = self._scan(scanned, decimal_comma)
+        flags = {"skipped": skipped, "ragged": ragged & ~skipped, "total": total}
+        return records.select(*(cells[i] for i in wanted), **flags).collect(engine="streaming")
 
     def find_line(self, record: int) -> int:
         """Return the line on which a record starts. Quoted cells above it may hold line breaks."""
@@ -110,11 +104,11 @@ class RecordReader(NamedTuple):
         names = [str(index) for index in range(len(structure.names) + 1)]
         schema = {name: types.get(index, pl.String()) for index, name in enumerate(names)}
         # The first row sets Polars's width, so among text the header is read too, and dropped.
-        dropped = int(structure.header_line is not None and not types)
+        dropped = None if types or aligned else structure.header_end
         records = pl.scan_csv(
             polars_source(self.location),
             has_header=False,
-            skip_lines=structure.lines_above - dropped,
+            skip_lines=dropped.line - 1 if dropped else structure.lines_above,
             separator=ONE_COLUMN if aligned else structure.delimiter,
             quote_char=None if aligned else '"',
             eol_char=self.line_end,
@@ -123,7 +117,7 @@ class RecordReader(NamedTuple):
             truncate_ragged_lines=True,
             decimal_comma=decimal_comma and bool(types),
             glob=False,
-        ).slice(dropped)
+        ).slice(1 if dropped else 0)
         if not aligned:
             return records
         return records.select(pl.first().str.extract_all(SPACED_CELL.pattern)).select(

@@ -3,6 +3,7 @@
 import codecs
 import logging
 from collections.abc import Collection
+from functools import partial
 
 import polars as pl
 
@@ -97,21 +98,19 @@ class TextTable(Table):
         return records.get_columns()[: len(columns)], place
 
     def _announce_choices(self, skipped: pl.Series) -> None:
-        found, notices = self._structure, []
+        found, announce = self._structure, partial(self.notify, level=logging.INFO)
         if self._has_title and self.has_header:
-            notices.append(f"line {found.header_line} is taken as the header.")
+            announce(f"line {found.header_line} is taken as the header.")
         elif self._has_title:
-            notices.append(f"line {found.lines_above + 1} is taken as the first row.")
+            announce(f"line {found.lines_above + 1} is taken as the first row.")
         if found.units:
-            notices.append(f"line {found.lines_above} is taken as part of the header.")
+            announce(f"line {found.lines_above} is taken as part of the header.")
         two_integers = len(found.sample) == 2 and "".join(map("".join, found.sample)).isdigit()
         if two_integers and found.delimiter == "," and not self.has_header:
-            notices.append("commas are taken as separators. If they are decimal, add a header.")
+            announce("commas are taken as separators. If they are decimal, add a header.")
         # Empty lines after the last row are not worth a notice.
         if skipped.any() and len(kept := (~skipped).arg_true()) and kept[-1] >= len(kept):
-            notices.append(f"passed over {kept[-1] + 1 - len(kept)} empty or # lines.")
-        for notice in notices:
-            self.notify(notice, logging.INFO)
+            announce(f"passed over {kept[-1] + 1 - len(kept)} empty or # lines.")
 
     def _infer_types(self, numbers: Collection[str], times: Collection[str]) -> Types:
         """Take the types of `numbers` from the first rows. Give none if a cell there is faulty."""
