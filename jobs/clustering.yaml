@@ -6,10 +6,10 @@ data:                        # or a path: CSV, Parquet, or a folder of Parquet f
   scenario: {kind: mixture, duration_s: 20}
   scenes: 1
   seed: 0
-# columns: [rf_mhz, pw_us]   # default: all numbers but times, ids and labels
+# columns: [rf_mhz, pw_us]   # default: all numbers but times, ids, labels and amplitude
 # labels: emitter            # default: found by name
 method: single               # or complete, ward, average
 metric: seuclidean           # or euclidean, mahalanobis
 cut: {}                      # through the safe area; or {n_clusters: 12}, or {height: 0.1}
-use_ray: auto                # auto skips Ray for small inputs; or always, never
+use_ray: auto                # auto uses Ray only for a cluster or workers; or always, never
 # resources: {workers: 8}    # default: one per CPU

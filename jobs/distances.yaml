@@ -7,7 +7,7 @@ data:                        # or a path: CSV, Parquet, or a folder of Parquet f
   scenario: {kind: mixture, duration_s: 0.25}
   scenes: 1
   seed: 0
-# columns: [rf_mhz, pw_us]   # default: all numbers but times, ids and labels
+# columns: [rf_mhz, pw_us]   # default: all numbers but times, ids, labels and amplitude
 metric: seuclidean           # or euclidean, mahalanobis
 dtype: float32               # default: float64
 tile_rows: 1024              # default: 4096

@@ -114,6 +114,7 @@ class RecordReader(NamedTuple):
             eol_char=self.line_end,
             schema={"0": pl.String} if aligned else schema,
             missing_columns="insert",
+            extra_columns="ignore",
             truncate_ragged_lines=True,
             decimal_comma=decimal_comma and bool(types),
             glob=False,

@@ -38,6 +38,7 @@ SAVED = {
     "empty rows": "\n\nx,y\n\n1.5,10\n,\n  \n-2.25,20\n3000,30\n\n,\n",
     "trailing delimiters": "x,y,\n1.5,10,\n-2.25,20,\n3000,30,\n",
     "index column": ",x,y\n0,1.5,10\n1,-2.25,20\n2,3000,30\n",
+    "padded to a wider sheet": "x,y,,,\n1.5,10,,,\n-2.25,20,,,\n3000,30,,,\n",
     "units row": "x,y\n[us],(MHz)\n1.5,10\n-2.25,20\n3000,30\n",
     "minus signs": "x,y\n1.5,10\n−2.25,20\n3000,30\n",
     "ruled": "x      y\n-----  --\n1.5    10\n-2.25  20\n3000   30\n",
