@@ -18,7 +18,7 @@ from prisim.distributed.worker import prepare_worker
 from prisim.errors import InputError, JobError
 from prisim.progress import progress
 from prisim.storage.location import Location, StorageError
-from prisim.training.checkpoint import epochs_so_far
+from prisim.training.checkpoint import epochs_so_far, reconcile_progress
 from prisim.training.loop import Diverged
 from prisim.training.referee import POLL_S, Referee
 from prisim.training.replica import Replica
@@ -96,6 +96,9 @@ def sweep_on_ray(
     tasks: Sequence[TrainingTask], asha: Asha | None, placement: Placement, scratch: Location
 ) -> None:
     """Leave a model in each task's folder, unless it diverged."""
+    # Trials hand over stored epochs at once, before their training has opened the checkpoint.
+    for task in tasks:
+        reconcile_progress(task.folder)
     referees = [Referee(task.folder) for task in tasks]
     with progress("Sweeping trials", len(tasks)) as advance:
         # More than one pass only when a worker died while it was saving its model.

@@ -1,4 +1,7 @@
-"""The state of an unfinished training, in one file, so that it is replaced whole."""
+"""The state of an unfinished training, in one file, so that it is replaced whole.
+
+`progress.json` repeats the checkpoint's history, for watchers that cannot afford to read weights.
+"""
 
 import json
 from dataclasses import dataclass, field
@@ -21,6 +24,28 @@ def epochs_so_far(folder: Location) -> list[Epoch]:
         return [Epoch(**epoch) for epoch in (folder / PROGRESS).read_json()]
     except InputError:
         return list(read_card(folder).history) if (folder / CARD).exists() else []
+
+
+def reconcile_progress(folder: Location) -> None:
+    """Call this before resuming: a kill or a deleted file can leave `progress.json` out of step."""
+    if (folder / CARD).exists() or not (folder / CHECKPOINT).exists():
+        TrainingState.discard(folder)
+    else:
+        notes, _ = _read_checkpoint(folder)
+        (folder / PROGRESS).write_json(notes["history"])
+
+
+def _read_checkpoint(folder: Location) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Its notes, and its tensors by group and name."""
+    try:
+        tensors = safetensors.torch.load(bytes((folder / CHECKPOINT).read()))
+    except safetensors.SafetensorError:
+        raise InputError(f"{folder / CHECKPOINT} is damaged. Delete it to train afresh.") from None
+    groups: dict[str, Any] = {}
+    for key, tensor in tensors.items():
+        group, name = key.split("/", 1)
+        groups.setdefault(group, {})[name] = tensor
+    return json.loads(groups.pop("notes")["json"].numpy().tobytes()), groups
 
 
 @dataclass
@@ -52,17 +77,7 @@ class TrainingState:
     def resume(self, folder: Location) -> None:
         if not (folder / CHECKPOINT).exists():
             return
-        try:
-            tensors = safetensors.torch.load(bytes((folder / CHECKPOINT).read()))
-        except safetensors.SafetensorError:
-            raise InputError(
-                f"{folder / CHECKPOINT} is damaged. Delete it to train afresh."
-            ) from None
-        groups: dict[str, Any] = {}
-        for key, tensor in tensors.items():
-            group, name = key.split("/", 1)
-            groups.setdefault(group, {})[name] = tensor
-        notes = json.loads(groups.pop("notes")["json"].numpy().tobytes())
+        notes, groups = _read_checkpoint(folder)
         self.history = [Epoch(**epoch) for epoch in notes["history"]]
         self.best_weights = groups.pop("best")
         self.module.load_state_dict(groups.pop("module"))

@@ -15,7 +15,7 @@ from prisim.classifiers.interface import Classifier, Network
 from prisim.classifiers.model import Epoch, logits_of
 from prisim.errors import JobError
 from prisim.storage.location import Location
-from prisim.training.checkpoint import TrainingState
+from prisim.training.checkpoint import TrainingState, reconcile_progress
 from prisim.training.examples import Batch, Examples
 from prisim.training.optimiser import Optimiser
 from prisim.training.replica import Replica
@@ -47,6 +47,9 @@ def train_network(
     state = TrainingState(
         module, optimiser.adam, torch.amp.GradScaler(replica.device.type, enabled=in_float16)
     )
+    if replica.rank == 0:
+        # A sweep allows the next epoch only once it has seen the last one in `progress.json`.
+        reconcile_progress(folder)
     state.resume(folder)
     synchronised = replica.synchronised(module)
 

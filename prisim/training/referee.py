@@ -38,7 +38,7 @@ class Referee:
 
     def allow(self, epochs: int) -> None:
         verdict = self._verdict()
-        if epochs > verdict["epochs"]:
+        if epochs > verdict["epochs"] and not verdict["ending"]:
             self._file.write_json(verdict | {"epochs": epochs})
 
     def end(self, ending: Ending) -> None:
@@ -46,8 +46,9 @@ class Referee:
 
     def go_on(self, finished: Epoch) -> bool:
         """For the training loop: wait until the next epoch is allowed, or the trial is stopped."""
-        while not (verdict := self._verdict())["ending"]:
-            if verdict["epochs"] > finished.epoch:
-                return True
+        # A stopped trial that lost its checkpoint still trains the epochs that it was allowed.
+        while (verdict := self._verdict())["epochs"] <= finished.epoch:
+            if verdict["ending"]:
+                return False
             time.sleep(POLL_S)
-        return False
+        return True

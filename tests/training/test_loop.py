@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from prisim.classifiers.baselines.tnn import Tnn
 from prisim.classifiers.cnn.network import Cnn
 from prisim.classifiers.model import CARD, Model, read_card, weights_checksum
 from prisim.storage.location import Location
-from prisim.training.checkpoint import epochs_so_far
+from prisim.training.checkpoint import CHECKPOINT, PROGRESS, epochs_so_far
 from prisim.training.examples import Examples
 from prisim.training.loop import Diverged
 from prisim.training.replica import Replica
@@ -55,6 +56,22 @@ def test_a_resumed_training_equals_an_unbroken_one(sets, tmp_path, device, recip
         train(broken, replica)
     assert read_card(broken.folder).history[0] == first
     assert weights_checksum(broken.folder) == weights_checksum(whole.folder)
+
+
+def test_progress_follows_the_checkpoint_before_a_resumed_training_goes_on(
+    sets, tmp_path, monkeypatch
+):
+    task = TrainingTask(TINY, *sets, Location.of(tmp_path), go_on=fail_after_first_epoch)
+    for _ in range(2):
+        (task.folder / PROGRESS).remove()
+        with pytest.raises(Outage):
+            train(task)
+        assert len(epochs_so_far(task.folder)) == 1
+    (task.folder / CHECKPOINT).remove()
+    monkeypatch.setattr("prisim.training.loop.backward", Mock(side_effect=Outage))
+    with pytest.raises(Outage):
+        train(task)
+    assert epochs_so_far(task.folder) == []
 
 
 def test_the_best_epoch_is_kept_not_the_last(sets, tmp_path, monkeypatch):
