@@ -1,50 +1,42 @@
-"""Our layers and trees against torch's and scikit-learn's."""
+"""`cnn` against the paper, and the baselines' parts against known answers."""
 
-from copy import deepcopy
+from collections import Counter
 from itertools import pairwise
-from unittest import mock
 
 import numpy as np
 import pytest
 import torch
-from hypothesis import example, given
-from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
 from torch import nn
 
 from prisim.classifiers.baselines.mitigation import track
 from prisim.classifiers.baselines.sdt import Sdt
 from prisim.classifiers.cnn.network import Cnn
-from prisim.classifiers.cnn.stack import run_stack
 from prisim.pulses.sequences import Sequences
 
 
-@example(40, [4, 3], 1000, 1)
-@given(
-    st.sampled_from([1, 5, 16, 35]),
-    st.lists(st.sampled_from([1, 3, 4, 9, 32]), min_size=1, max_size=3),
-    st.integers(16, 200),
-    st.integers(1, 3),
-)
-def test_the_stack_of_convolutions_equals_torchs_layers(count, filters, length, threads):
-    torch.manual_seed(length)
-    ours = Cnn(filters=filters, length=length).build(7).convolutions
-    for norm in ours[1::2]:
-        nn.init.normal_(norm.weight), nn.init.normal_(norm.bias)
-    theirs = deepcopy(ours).double()
-    rows, upstream = torch.randn(count, length) + 5, torch.randn(count, length, filters[-1])
+@pytest.mark.parametrize("training", [True, False])
+@pytest.mark.parametrize("with_gradients", [True, False])
+def test_a_hook_on_any_layer_of_cnn_fires(training, with_gradients):
+    module, fired = Cnn(length=64).build(7).train(training), []
+    for layer in module.modules():
+        layer.register_forward_hook(lambda layer, *_: fired.append(layer))
+    with torch.set_grad_enabled(with_gradients):
+        module(torch.rand(3, 64))
+    assert Counter(fired) == Counter(module.modules())
 
-    def outcome(stack, run):
-        maps = run()
-        maps.backward(upstream.to(maps.dtype))
-        stack.eval()
-        with torch.no_grad():
-            return [maps, run(), *(p.grad for p in stack.parameters()), *stack.buffers()]
 
-    with mock.patch("torch.get_num_threads", return_value=threads):
-        found = outcome(ours, lambda: run_stack(ours, rows))
-    expected = outcome(theirs, lambda: theirs(rows.double()[:, None, None])[:, :, 0].mT)
-    torch.testing.assert_close(found, expected, rtol=1e-3, atol=2e-3, check_dtype=False)
+def test_mixed_precision_keeps_small_differences_between_intervals():
+    torch.manual_seed(0)
+    module = Cnn(filters=(8, 4), length=64).build(7)
+    stagger = 1 - 0.001 * (torch.arange(64) % 2)
+    seen = []
+    module.convolutions[0].register_forward_hook(lambda *call: seen.append(call[-1]))
+    for mixed in (False, True):
+        with torch.autocast("cpu", torch.bfloat16, enabled=mixed):
+            logits = module(stagger.repeat(2, 1))
+    assert logits.dtype == torch.bfloat16
+    assert seen[0].equal(seen[1])
 
 
 def test_cnn_gives_the_gradient_of_its_input():

@@ -1,1 +1,1 @@
-"""The paper's convolutional network, and the kernels that run it on a CPU."""
+"""The paper's convolutional network, and our aids to training it."""

@@ -7,13 +7,12 @@ import numpy as np
 import torch
 from pydantic import Field
 from torch import nn
+from torch.nn.functional import relu
 
-from prisim.classifiers.cnn.stack import run_stack
+from prisim.classifiers.cnn.training_aids import keep_smooth, start_with_differences
 from prisim.classifiers.interface import Network
 from prisim.classifiers.windows import scaled_to_peak
 from prisim.pulses.sequences import Sequences
-
-RELU_MEAN = 0.4  # of a standard Gaussian, which batch norm starts with
 
 Filters = Annotated[int, Field(ge=1, le=1024)]
 
@@ -45,72 +44,46 @@ class Cnn(Network):
         return scaled_to_peak(sequences, self.length)
 
     def build(self, class_count: int) -> nn.Module:
-        return _Module(self, class_count)
+        module = _Module(self, class_count)
+        if self.smooth_waves:
+            keep_smooth(module.dense[1], self.length, min(self.smooth_waves, self.length))
+        if self.difference_start:
+            start_with_differences(module.convolutions[0])
+        return module
 
 
 class _Module(nn.Module):
-    """Written in 2-D, channels last: torch's fast 16-bit kernels exist for that layout only."""
+    """From intervals of (sequences, length) to logits of (sequences, classes)."""
 
     def __init__(self, spec: Cnn, class_count: int) -> None:
         super().__init__()
-        self.convolutions = nn.Sequential()
+        self.convolutions = _Convolutions()
         for inputs, outputs in pairwise((1, *spec.filters)):
-            # No bias: batch norm would subtract it again.
+            # There is no bias, since batch norm would subtract it again.
             self.convolutions.append(nn.Conv2d(inputs, outputs, (1, 3), padding=(0, 1), bias=False))
-            self.convolutions.append(_BatchNormReLU(outputs))
+            self.convolutions.append(nn.BatchNorm2d(outputs))
+        # The maps are 2-D, channels last: torch's fast 16-bit kernels exist for that layout only.
         self.convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        hidden = nn.Linear(spec.length * spec.filters[-1], spec.hidden)
-        if spec.smooth_waves:
-            _keep_smooth(hidden, spec.length, min(spec.smooth_waves, spec.length))
-        if spec.difference_start:
-            filters = next(self.convolutions.parameters()).detach()[::2]
-            filters -= filters.mean(3, keepdim=True)
         self.dense = nn.Sequential(
-            _Dropout(spec.dropout),
-            hidden,
-            nn.ReLU(inplace=True),
+            nn.Dropout(spec.dropout),
+            nn.Linear(spec.length * spec.filters[-1], spec.hidden),
+            nn.ReLU(),
             nn.Linear(spec.hidden, class_count),
         )
 
     def forward(self, rows: torch.Tensor) -> torch.Tensor:
-        training_step = self.training and not rows.requires_grad
-        if rows.is_cpu and (training_step or not torch.is_grad_enabled()):
-            maps = run_stack(self.convolutions, rows)
-        else:
-            maps = self.convolutions(rows[:, None, :, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-        return self.dense(maps.flatten(1))
+        maps = self.convolutions(rows[:, None, :, None].permute(0, 3, 1, 2))
+        return self.dense(maps.permute(0, 2, 3, 1).flatten(1))
 
 
-def _keep_smooth(hidden: nn.Linear, length: int, count: int) -> None:
-    """Patterns have no fixed phase, so what differs between neighbouring positions is noise."""
-    numbers = torch.arange(count)[:, None]
-    waves = torch.cos(torch.pi * numbers * (torch.arange(length) + 0.5) / length)
-    weights = hidden.weight.detach().view(hidden.out_features, length, -1)
-    sizes = torch.randn(len(weights), count, weights.shape[2]) * 3 / length / (1 + numbers / 10)
-    weights[:] = waves.T @ sizes
-    hidden.bias.detach()[:] = -RELU_MEAN * weights.sum((1, 2))
-    basis, shape = waves / waves.norm(dim=1, keepdim=True), weights.shape
+class _Convolutions(nn.Sequential):
+    """Blocks of convolution, batch norm and ReLU. It lists the first two of each in turn."""
 
-    def smoothed(gradient: torch.Tensor) -> torch.Tensor:
-        own = basis.to(gradient.device)
-        return (own.T @ (own @ gradient.reshape(shape))).reshape(gradient.shape)
-
-    hidden.weight.register_hook(smoothed)
-
-
-class _BatchNormReLU(nn.BatchNorm2d):
     def forward(self, maps: torch.Tensor) -> torch.Tensor:
-        return super().forward(maps).relu_()
-
-
-class _Dropout(nn.Dropout):
-    """On a CPU, torch takes a tenth of a training step to draw the mask; NumPy, almost none."""
-
-    def forward(self, values: torch.Tensor) -> torch.Tensor:
-        if not (self.training and values.is_cpu):
-            return super().forward(values)
-        rng = np.random.default_rng(int(torch.randint(2**62, ())))
-        count = values.numel()
-        draws = rng.bit_generator.random_raw(-(-count // 4)).view(np.uint16)[:count]
-        scales = (draws >= round(self.p * 2**16)) * np.float32(1 / (1 - self.p))
-        return values * torch.from_numpy(scales).view(values.shape).to(values.dtype)
+        convolution, norm, *later = self
+        # The first block stays in float32, since bfloat16 rounds an interval by up to 0.4%.
+        with torch.autocast(maps.device.type, enabled=False):
+            maps = relu(norm(convolution(maps)))
+        for convolution, norm in zip(later[::2], later[1::2], strict=True):
+            maps = relu(norm(convolution(maps)))
+        return maps
