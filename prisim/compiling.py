@@ -7,6 +7,7 @@ because each is unsafe either after fork or when called from several threads.
 import atexit
 import hashlib
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -19,13 +20,15 @@ import numba
 
 PACKAGE = Path(__file__).parent
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# A pattern finds imports many times sooner than a parser would.
+_IMPORT = re.compile(r"^ *(?:from (\S+) )?import (\([^)]*|.*)", re.MULTILINE)
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that Python calls, and cache it on disk."""
-    # Numba checks only the function's own file for changes. The name keys the cache, so this
-    # makes a change to a callee elsewhere in its package count too.
-    function.__qualname__ += f"_{_digest_of_kernels(function.__module__.split('.')[1])}"
+    # Numba checks only the function's own file for changes, but compiles in the callees, constants
+    # and options that the file imports. The name keys the cache, so this makes them count too.
+    function.__qualname__ += f"_{_digest_with_imports(function.__module__)}"
     return numba.njit(cache=True, **_OPTIONS | options)(function)
 
 
@@ -35,10 +38,32 @@ def kernel_part(function: Callable[..., Any], **options: Any) -> Any:
 
 
 @cache
-def _digest_of_kernels(package: str) -> str:
-    sources = (path.read_bytes() for path in sorted((PACKAGE / package).rglob("*.py")))
-    compiled = (text for text in sources if b"@kernel" in text or b"@intrinsic" in text)
-    return hashlib.sha256(b"".join(compiled)).hexdigest()[:8]
+def _digest_with_imports(module: str) -> str:
+    """Hash the source of `module`, and of all that it imports from prisim, however indirectly."""
+    modules = [module]
+    for name in modules:
+        modules += sorted(_find_imports(name).difference(modules))
+    return hashlib.sha256("".join(map(_read_source, modules)).encode()).hexdigest()[:8]
+
+
+@cache
+def _find_imports(module: str) -> set[str]:
+    found = set()
+    for origin, names in _IMPORT.findall(re.sub("#.*", "", _read_source(module))):
+        found.add(origin)
+        found.update(f"{origin}.{name}".lstrip(".") for name in re.findall(r"[\w.]+", names))
+    # This leaves out the package's own `__init__`, which names every public function.
+    return {name for name in found if name.startswith("prisim.") and _read_source(name)}
+
+
+@cache
+def _read_source(module: str) -> str:
+    """A name that is no module has an empty source."""
+    path = os.path.join(PACKAGE.parent, *module.split("."))
+    for file in (f"{path}.py", f"{path}/__init__.py"):
+        if os.path.isfile(file):
+            return Path(file).read_text("utf-8")
+    return ""
 
 
 def _own_cache_folder() -> str:
