@@ -5,14 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from prisim.emitters.sorting.channels import Channel
-from prisim.emitters.sorting.space import Space, thinned
-from prisim.emitters.sorting.timing import Relation, Train, form_one_train, relation
+from prisim.emitters.sorting.space import Space, subsample
+from prisim.emitters.sorting.timing import Relation, Train, form_one_train, relate_trains
 
-# Coarser steps than the space allows for, such as a direction finder's sectors, part one cloud.
+MEAN_SAMPLE = 2000  # pulses enough for a mean, whose error is then about 2% of σ
+# Two centres are the same within this many σ, plus this many standard errors of their difference.
+SAME_SIGMAS, SAME_ERRORS = 0.5, 4
+ADJACENT_SIGMAS = 4  # or they may be parts of one cluster, within this many σ and one step
+# Steps too coarse to be dithered, such as a direction finder's sectors, cut one cluster in parts.
+# Up to this many times the space's coarsest step, they still count as steps here.
 COARSEST_SECTOR = 8
+UNCLEAR_ONE_IN = 8  # of unclear channels are joined between tests: more is quicker but rasher
 
 
-def emitters_of(
+def join_channels(
     channels: Sequence[Channel],
     members: Sequence[np.ndarray],
     points: np.ndarray,
@@ -24,7 +30,7 @@ def emitters_of(
     Channels alike in pulse width and angle are joined unless their times are independent.
     Channels less alike, or with nothing but RF to go by, are joined if their times interlock.
     """
-    alike, related = _likeness(channels, members, points, space)
+    alike, related = _compare_centres(channels, members, points, space)
     trains = [Train(np.empty(0) if toa_us is None else toa_us[rows]) for rows in members]
     pending = sorted(range(len(channels)), key=lambda channel: -len(members[channel]))
     if space.names == ("rf",) and form_one_train(trains):
@@ -33,52 +39,54 @@ def emitters_of(
     while pending:
         emitter = [pending.pop(0)]
         train = trains[emitter[0]]
-        while joining := _next_channels(train, trains, pending, alike[emitter], related[emitter]):
+        while joining := _choose_next(train, trains, pending, alike[emitter], related[emitter]):
             emitter += joining
             pending = [channel for channel in pending if channel not in joining]
-            train = train.joined(*(trains[channel] for channel in joining))
+            train = train.merge(*(trains[channel] for channel in joining))
         emitters.append(emitter)
     return emitters
 
 
-def _next_channels(
+def _choose_next(
     train: Train, trains: list[Train], pending: list[int], alike: np.ndarray, related: np.ndarray
 ) -> list[int]:
-    """The surest first: the fuller a train is, the better it tells what else belongs to it."""
-    is_alike, is_related = alike.max(axis=0), related.max(axis=0)
-    relations = {c: relation(train, trains[c]) for c in pending if is_related[c] or is_alike[c]}
+    """Choose the surest channels first, since a fuller train tells better what else is its own."""
+    is_alike, is_candidate = alike.max(axis=0), (alike | related).max(axis=0)
+    relations = {c: relate_trains(train, trains[c]) for c in pending if is_candidate[c]}
     interlocked = [c for c, found in relations.items() if found is Relation.INTERLOCKED]
-    unopposed = [c for c, found in relations.items() if found is Relation.UNCLEAR and is_alike[c]]
-    return interlocked or unopposed[: 1 + len(unopposed) // 8]
+    unclear = [c for c, found in relations.items() if found is Relation.UNCLEAR and is_alike[c]]
+    return interlocked or unclear[: 1 + len(unclear) // UNCLEAR_ONE_IN]
 
 
-def _likeness(
+def _compare_centres(
     channels: Sequence[Channel], members: Sequence[np.ndarray], points: np.ndarray, space: Space
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each pair: whether they differ in RF alone, and whether they might be one emitter."""
-    some = [points[thinned(rows, 2000)] for rows in members]
-    centres = np.array(
+    """Two (channels, channels) masks: the same but for RF; adjacent but for RF or pulse width."""
+    samples = [points[subsample(rows, MEAN_SAMPLE)] for rows in members]
+    means = np.array(
         [
-            channel.centre + space.offsets(own, channel.centre).mean(axis=0)
-            for channel, own in zip(channels, some, strict=True)
+            channel.centre + space.subtract(sample, channel.centre).mean(axis=0)
+            for channel, sample in zip(channels, samples, strict=True)
         ]
     )
-    widths = np.array([channel.widths for channel in channels])
-    errors = widths**2 / np.array([len(own) for own in some])[:, None]
-    apart = np.abs(space.offsets(centres[:, None], centres))
-    both = widths[:, None] + widths
-    same = apart <= both / 4 + 4 * np.sqrt(errors[:, None] + errors)
-    touching = apart <= 2 * both + 1.01 * _steps(np.concatenate(some), space)
+    sigmas = np.array([channel.sigmas for channel in channels])
+    variances = sigmas**2 / np.array([len(sample) for sample in samples])[:, None]
+    apart = np.abs(space.subtract(means[:, None], means))
+    sigma, error = (sigmas[:, None] + sigmas) / 2, np.sqrt(variances[:, None] + variances)
+    same = apart <= SAME_SIGMAS * sigma + SAME_ERRORS * error
+    # The extra 1% keeps floating-point error from parting values exactly one step apart.
+    steps = 1.01 * _estimate_steps(np.concatenate(samples), space)
+    adjacent = apart <= ADJACENT_SIGMAS * sigma + steps
 
-    def in_all(holds: np.ndarray, but: str) -> np.ndarray:
-        return np.asarray(holds[..., [name != but for name in space.names]].all(axis=-1))
+    def holds_in_all(mask: np.ndarray, but: str) -> np.ndarray:
+        return np.asarray(mask[..., [name != but for name in space.names]].all(axis=-1))
 
-    alike = in_all(same, but="rf") & space.witnessed
-    return alike, in_all(touching, but="rf") | in_all(touching, but="pw")
+    alike = holds_in_all(same, but="rf") & space.has_pw_or_aoa
+    return alike, holds_in_all(adjacent, but="rf") | holds_in_all(adjacent, but="pw")
 
 
-def _steps(points: np.ndarray, space: Space) -> np.ndarray:
-    """The usual difference between neighbouring values of each column, of those it may round to."""
+def _estimate_steps(points: np.ndarray, space: Space) -> np.ndarray:
+    """Each column's quantisation step: the median gap between neighbouring values."""
     steps = []
     for column, coarsest in zip(points.T, space.coarsest_steps, strict=True):
         gaps = np.diff(np.unique(column))

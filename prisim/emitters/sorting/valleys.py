@@ -7,35 +7,40 @@ import numpy as np
 from prisim.compiling import kernel
 from prisim.emitters.sorting.space import Space
 
-# With the log of the count: what flat noise, the worst case, reaches about once in 1,000 times.
-LEAST_EVIDENCE = 9.0
-LEAST_DEPTH = 1.5  # the lower peak's density over the valley's
-FEWEST_IN_PEAK = 4
+# Among n points, a valley's log-likelihood ratio must exceed this plus log n. Uniform noise, the
+# worst case, does so less than once in 1,000 times.
+LEAST_LLR = 9.0
+LEAST_DEPTH = 1.5  # the lower peak's density over the valley's: a shallow dip parts no emitters
+FEWEST_GAPS_IN_PEAK = 4
 
 
 @kernel
-def excess(count: float, room: float, other_count: float, other_room: float) -> float:
-    """The log likelihood ratio that `count` in `room` is denser than the other; 0 if it is not."""
-    if count * other_room <= other_count * room:
+def compare_rates(count: float, size: float, other_count: float, other_size: float) -> float:
+    """The Poisson log-likelihood ratio (LLR) that the first rate is the higher; 0 if it is not.
+
+    It is Σ observed·log(observed / expected), half the G statistic. A size is the length, volume
+    or number of trials in which a count was made.
+    """
+    if count * other_size <= other_count * size:
         return 0.0
-    pooled = (count + other_count) / (room + other_room)
-    evidence = count * math.log(count / (room * pooled))
+    pooled = (count + other_count) / (size + other_size)
+    llr = count * math.log(count / (size * pooled))
     if other_count > 0:
-        evidence += other_count * math.log(other_count / (other_room * pooled))
-    return evidence
+        llr += other_count * math.log(other_count / (other_size * pooled))
+    return llr
 
 
 def split_at_valleys(points: np.ndarray, space: Space) -> list[np.ndarray]:
-    """The rows of each part, such that every part has a single peak in every column."""
+    """The rows of each part, halved recursively until every part is unimodal in every column."""
     parts, pending = [], [np.arange(len(points))]
     while pending:
         rows = pending.pop()
-        own, most, halves = points[rows], LEAST_EVIDENCE + math.log(len(rows)), []
+        own, best_llr, halves = points[rows], LEAST_LLR + math.log(len(rows)), []
         for column in range(points.shape[1]):
-            values, order = space.in_order(own, column)
-            evidence, place = _clearest_valley(values, np.empty(len(rows)), np.empty(len(rows)))
-            if evidence > most:
-                most, halves = evidence, [rows[order[:place]], rows[order[place:]]]
+            values, order = space.sort_column(own, column)
+            llr, cut = _scan_for_valley(values, np.empty(len(rows)), np.empty(len(rows)))
+            if llr > best_llr:
+                best_llr, halves = llr, [rows[order[:cut]], rows[order[cut:]]]
         pending += halves
         if not halves:
             parts.append(rows)
@@ -43,14 +48,14 @@ def split_at_valleys(points: np.ndarray, space: Space) -> list[np.ndarray]:
 
 
 @kernel
-def _clearest_valley(values: np.ndarray, left: np.ndarray, right: np.ndarray) -> tuple[float, int]:
-    """The evidence for the clearest valley of sorted values, and how many lie below it.
+def _scan_for_valley(values: np.ndarray, left: np.ndarray, right: np.ndarray) -> tuple[float, int]:
+    """The LLR of the clearest valley among sorted values, and how many lie below it.
 
-    A run of gaps is compared with the tightest run on either side, for runs of all lengths.
-    `left` and `right` are room to work in. O(n log n).
+    A multiscale scan statistic on the spacings: a run of `valley` gaps is compared with the
+    tightest run of `peak` gaps on either side. `left` and `right` are work space. O(n log n).
     """
-    n, most, start, stop = len(values), 0.0, 0, 0
-    peak = FEWEST_IN_PEAK
+    n, best_llr, start, stop = len(values), 0.0, 0, 0
+    peak = FEWEST_GAPS_IN_PEAK
     while 2 * peak + 1 < n:
         before = after = math.inf
         for at in range(peak, n):
@@ -64,13 +69,13 @@ def _clearest_valley(values: np.ndarray, left: np.ndarray, right: np.ndarray) ->
                 if widest < ratio < math.inf:
                     widest, place = ratio, at
             if widest * peak > LEAST_DEPTH * valley:
-                evidence = excess(float(peak), 1.0, float(valley), widest)
-                if evidence > most:
-                    most, start, stop = evidence, place, place + valley
+                llr = compare_rates(float(peak), 1.0, float(valley), widest)
+                if llr > best_llr:
+                    best_llr, start, stop = llr, place, place + valley
         peak += peak // 2
-    # The sparsest quarter of the valley, so that the cut keeps clear of a wide valley's slopes.
+    # Cut in the sparsest quarter of the valley, to keep clear of a wide valley's slopes.
     run, widest, cut = max(1, (stop - start) // 4), 0.0, 0
     for at in range(start, stop - run + 1):
         if values[at + run] - values[at] > widest:
             widest, cut = values[at + run] - values[at], at + (run + 1) // 2
-    return most, cut
+    return best_llr, cut
