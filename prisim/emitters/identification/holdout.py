@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from prisim.emitters.identification.matching import FEATURES, KnownEmitters, Match, distance
+from prisim.emitters.identification.matching import FEATURES, KnownEmitters, combine_deviations
 from prisim.emitters.identification.signature import Signature
 from prisim.evaluation.statistics import accuracy
 
@@ -25,22 +25,18 @@ def holdout_distances(
     strangers: Sequence[Sequence[Signature]],
     enrolled: int,
 ) -> pl.DataFrame:
-    """From each test recording to each enrolled `candidate`, by each set of features.
+    """The distance from each test recording to each enrolled `candidate`, by each feature set.
 
     Copies count from 1, strangers last. The first `enrolled` recordings of a copy are enrolled.
     """
     known = KnownEmitters({str(number): own[:enrolled] for number, own in enumerate(copies, 1)})
-    rows = [
-        (fleet, copy, recording, copy <= len(copies), int(match.name), *_by_feature_set(match))
-        for copy, tested in enumerate([*(own[enrolled:] for own in copies), *strangers], 1)
-        for recording, signature in enumerate(tested)
-        for match in known.rank(signature)
-    ]
+    rows = []
+    for copy, tested in enumerate([*(own[enrolled:] for own in copies), *strangers], 1):
+        for recording, signature in enumerate(tested):
+            for name, _, deviations in known.rank(signature):
+                distances = [combine_deviations(deviations, each) for each in FEATURE_SETS.values()]
+                rows.append((fleet, copy, recording, copy <= len(copies), int(name), *distances))
     return pl.DataFrame(rows, [*RECORDING, "enrolled", "candidate", *FEATURE_SETS], orient="row")
-
-
-def _by_feature_set(match: Match) -> list[float]:
-    return [distance(match.deviations, features) for features in FEATURE_SETS.values()]
 
 
 def answers(distances: pl.DataFrame, threshold: float) -> pl.DataFrame:
@@ -59,10 +55,10 @@ def answers(distances: pl.DataFrame, threshold: float) -> pl.DataFrame:
 
 
 def scores(answered: pl.DataFrame) -> dict[str, Any]:
-    """The paper's CIC for each set of features, and the shares that a threshold gives."""
+    """The correct identification coefficient (CIC) by feature set, and the rates at a threshold."""
     own, others = answered.filter("enrolled"), answered.filter(~pl.col("enrolled"))
 
-    def share(rows: pl.DataFrame, right: pl.Expr) -> dict[str, Any] | None:
+    def score(rows: pl.DataFrame, right: pl.Expr) -> dict[str, Any] | None:
         if rows.is_empty():
             return None
         by_fleet = rows.group_by("fleet").agg(right.mean().alias("share"))["share"]
@@ -71,11 +67,11 @@ def scores(answered: pl.DataFrame) -> dict[str, Any]:
     copy, answer = pl.col("copy"), pl.col("answer")
     return {
         "cic": {
-            name: share(own, copy.eq_missing(pl.col(f"nearest_{name}"))) for name in FEATURE_SETS
+            name: score(own, copy.eq_missing(pl.col(f"nearest_{name}"))) for name in FEATURE_SETS
         },
-        "identified": share(own, copy.eq_missing(answer)),
+        "identified": score(own, copy.eq_missing(answer)),
         "misidentified": len(own.filter(answer != copy)),
-        "strangers_unknown": share(others, answer.is_null()),
+        "strangers_unknown": score(others, answer.is_null()),
     }
 
 

@@ -20,7 +20,7 @@ from prisim.storage.versions import read_versioned, write_versioned
 
 UNKNOWN = "unknown"
 FORMAT = "emitter library"
-MARK = "library.json"
+MARKER = "library.json"
 MAX_NAME_LENGTH = 200
 
 
@@ -35,7 +35,7 @@ class Enrolment(Spec):
 
 
 def checked_name(name: str) -> str:
-    """Names that look alike, as composed and decomposed accents do, are the same name."""
+    """Check a name, and normalise it (NFC) so that accents compare equal however typed."""
     if not isinstance(name, str):
         raise InputError(f"An emitter's name is text, not {name!r}.")
     name = unicodedata.normalize("NFC", name).strip()
@@ -54,16 +54,16 @@ class Library:
     def emitters(self) -> dict[str, list[Enrolled]]:
         """The distinct recordings of each emitter, by name."""
         found: dict[str, dict[str, Enrolled]] = {}
-        for enrolment in self._enrolments().values():
+        for enrolment in self._read_enrolments().values():
             own = found.setdefault(enrolment.name, {})
             own |= {each.signature.digest: each for each in enrolment.recordings}
         return {name: list(found[name].values()) for name in sorted(found)}
 
     def emitters_if_any(self) -> dict[str, list[Enrolled]]:
         """As `emitters`, but a folder that is empty or absent is a library yet to be made."""
-        # Listed first: another writer leaves the mark before anything else.
+        # List before looking for the marker: another writer makes that file before any other.
         names = self.folder.names()
-        if (self.folder / MARK).exists():
+        if (self.folder / MARKER).exists():
             return self.emitters()
         if names:
             raise InputError(
@@ -73,16 +73,16 @@ class Library:
         return {}
 
     def add(self, enrolment: Enrolment) -> None:
-        if not (self.folder / MARK).exists():
-            write_versioned(self.folder / MARK, FORMAT, {})
+        if not (self.folder / MARKER).exists():
+            write_versioned(self.folder / MARKER, FORMAT, {})
         fields = enrolment.plain()
         digest = hashlib.sha256(json.dumps(fields).encode()).hexdigest()
-        write_versioned(self._shelf / f"{digest[:32]}.json", FORMAT, fields)
-        self._shelf.remove_abandoned_files()
+        write_versioned(self._enrolment_folder / f"{digest[:32]}.json", FORMAT, fields)
+        self._enrolment_folder.remove_abandoned_files()
 
     def remove(self, name: str) -> int:
         """Delete an emitter, and return how many recordings it had."""
-        enrolments = self._enrolments()
+        enrolments = self._read_enrolments()
         own = {file: each for file, each in enrolments.items() if each.name == name}
         if not own:
             raise unknown_name("emitter", name, sorted({e.name for e in enrolments.values()}))
@@ -91,17 +91,17 @@ class Library:
         return len({each.signature.digest for e in own.values() for each in e.recordings})
 
     @property
-    def _shelf(self) -> Location:
+    def _enrolment_folder(self) -> Location:
         return self.folder / "enrolments"
 
-    def _enrolments(self) -> Mapping[Location, Enrolment]:
-        read_versioned(self.folder / MARK, FORMAT)
-        found = {}
-        for file in (self._shelf / name for name in self._shelf.names() if name.endswith(".json")):
+    def _read_enrolments(self) -> Mapping[Location, Enrolment]:
+        read_versioned(self.folder / MARKER, FORMAT)
+        folder, found = self._enrolment_folder, {}
+        for file in (folder / name for name in folder.names() if name.endswith(".json")):
             try:
                 found[file] = Enrolment.parse(read_versioned(file, FORMAT), str(file))
             except InputError:
-                # Unless another process has just removed it.
+                # It is no error if another process has just removed the file.
                 if file.exists():
                     raise
         return found

@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prisim.emitters.identification.pri_levels import nearest
-from prisim.emitters.identification.signature import Signature
+from prisim.emitters.identification.drift import ERROR_DOF, DriftingProfile, DriftingValue
+from prisim.emitters.identification.pri_levels import find_nearest
+from prisim.emitters.identification.signature import Measured, Signature
 
 THRESHOLD = 4.2
-"""Past this distance from every emitter, a recording is unknown."""
+"""Further from every emitter, a recording is unknown. It trades misses for false matches."""
 
 FEATURES = ("rf", "pw", "clock", "lambda", "levels", "centres", "width", "widths")
 """`clock` and `width` are what all levels have in common; `centres` and `widths`, the rest.
@@ -25,21 +26,16 @@ FEATURES = ("rf", "pw", "clock", "lambda", "levels", "centres", "width", "widths
 WEIGHTS = dict.fromkeys(FEATURES, 1.0) | {"centres": 1.4}
 # The relative drift that is expected between recordings, until an emitter's own show otherwise.
 EXPECTED_DRIFT = {"rf": 3e-4, "pw": 0.01, "clock": 2e-6, "lambda": 1e-5, "width": 0.015}
-EXPECTATION_RECORDINGS = 2  # the weight of that expectation
-# Degrees of freedom of Student's t: real errors have heavier tails than a Gaussian.
-TAIL_FREEDOM = 6
-LEVEL_TAIL_FREEDOM = 12
-MOST_FREEDOM = 50
-LAMBDA_FREEDOM = 2  # a single stray interval can move it
+LAMBDA_DOF = 2  # its error has very heavy tails, since a single stray interval can move it
 # Two levels are the same one within this many widths, or this share of the PRI.
-SAME_LEVEL_WIDTHS = 3
-SAME_LEVEL_SHARE = 1e-3
-# Of two sets of levels of one type, this much of one lies within the other.
-NESTED_SHARE = 0.85
-SIGMAS_PER_MISSED_SHARE = 13  # one level in three is another type
-MOST_MISSED_IN_A_MODE = 0.25
+SAME_LEVEL_WIDTHS, SAME_LEVEL_SHARE = 3, 1e-3
+NESTED_SHARE = 0.85  # of two sets of levels of one type, this much of one lies within the other
+SIGMAS_PER_MISSED_SHARE = 13  # so that missing one level in three just exceeds THRESHOLD
+MOST_MISSED_IN_A_MODE = 0.25  # a recording that misses more of the levels starts another mode
+MOST_LENGTH_RATIO = 2  # for comparing λ, which shrinks as more intervals bring extremes closer
 
 Deviations = dict[str, float]
+"""A z-score for each feature that both sides have. Empty for an emitter of another type."""
 
 
 class Match(NamedTuple):
@@ -49,7 +45,8 @@ class Match(NamedTuple):
     deviations: Deviations
 
 
-def distance(deviations: Deviations, features: Iterable[str] = FEATURES) -> float:
+def combine_deviations(deviations: Deviations, features: Iterable[str] = FEATURES) -> float:
+    """The distance √Σ(weight·z)²: a weighted Mahalanobis distance of independent features."""
     weighted = (WEIGHTS[name] * deviations.get(name, 0) for name in features)
     return math.hypot(*weighted) if deviations else math.inf
 
@@ -59,28 +56,24 @@ class KnownEmitters:
         self.modes = {name: modes_of(own) for name, own in signatures.items()}
 
     def rank(self, signature: Signature) -> list[Match]:
-        """Every emitter, nearest first."""
-        seen = _Observed.of(signature)
+        """Rank every emitter, nearest first."""
+        seen = _Observed(signature)
         matches = []
         for name, modes in self.modes.items():
-            deviations = min((mode.deviations(seen) for mode in modes), key=distance)
-            matches.append(Match(name, distance(deviations), deviations))
+            deviations = min((mode.score(seen) for mode in modes), key=combine_deviations)
+            matches.append(Match(name, combine_deviations(deviations), deviations))
         return sorted(matches, key=lambda match: (match.distance, match.name))
 
 
-class _Observed(NamedTuple):
-    """A signature as arrays. Row 0 is of the levels' centres and row 1 of their widths."""
+class _Observed:
+    """A signature's levels as (2, levels) arrays: the logs of the centres, and of the widths."""
 
-    signature: Signature
-    logs: np.ndarray
-    variances: np.ndarray
-
-    @classmethod
-    def of(cls, signature: Signature) -> "_Observed":
+    def __init__(self, signature: Signature) -> None:
         levels = signature.levels
-        values = np.array([levels.centre_us, levels.width_us])
-        errors = np.array([levels.centre_error_us, levels.width_error_us])
-        return cls(signature, np.log(values), (errors / values) ** 2)
+        values_us = np.array([levels.centre_us, levels.width_us])
+        errors_us = np.array([levels.centre_error_us, levels.width_error_us])
+        self.signature, self.intervals_on_levels = signature, sum(levels.count)
+        self.logs, self.variances = np.log(values_us), (errors_us / values_us) ** 2
 
 
 class _LevelSet:
@@ -94,17 +87,18 @@ class _LevelSet:
         self.sightings = np.ones(first.logs.shape[1])
 
     def pair(self, seen: _Observed) -> tuple[np.ndarray, np.ndarray]:
-        """The positions, here and in `seen`, of levels that are each other's nearest and close."""
-        ours, theirs = nearest(self.logs[0], seen.logs[0]), nearest(seen.logs[0], self.logs[0])
-        widths = np.exp(np.maximum(self.logs[1, ours], seen.logs[1]) - seen.logs[0])
-        reach = np.maximum(SAME_LEVEL_WIDTHS * widths, SAME_LEVEL_SHARE)
-        close = np.abs(self.logs[0, ours] - seen.logs[0]) <= reach
+        """The positions, here and in `seen`, of close levels that are mutual nearest neighbours."""
+        ours = find_nearest(self.logs[0], seen.logs[0])
+        theirs = find_nearest(seen.logs[0], self.logs[0])
+        relative_widths = np.exp(np.maximum(self.logs[1, ours], seen.logs[1]) - seen.logs[0])
+        tolerance = np.maximum(SAME_LEVEL_WIDTHS * relative_widths, SAME_LEVEL_SHARE)
+        close = np.abs(self.logs[0, ours] - seen.logs[0]) <= tolerance
         paired = np.flatnonzero(close & (theirs[ours] == np.arange(len(ours))))
         return ours[paired], paired
 
-    def missed_share(self, seen: _Observed, ours: np.ndarray) -> float | None:
-        """None for another type: one side may have missed levels, but not both, nor half."""
-        # A band can only be a single level, near the limit of its width.
+    def measure_missed_share(self, seen: _Observed, ours: np.ndarray) -> float | None:
+        """None for another type: where both sides lack many levels, or either lacks half."""
+        # A band may match a single level whose width is near the limit, but not several.
         sizes = len(self.sightings), seen.logs.shape[1]
         if self.has_levels != seen.signature.has_levels and max(sizes) > 1:
             return None
@@ -112,8 +106,9 @@ class _LevelSet:
         return 1 - float(min(shares)) if min(shares) > 0.5 and max(shares) >= NESTED_SHARE else None
 
     def admit(self, seen: _Observed) -> bool:
+        """Add the recording if it is of this mode, and say whether it was."""
         ours, theirs = self.pair(seen)
-        missed = self.missed_share(seen, ours)
+        missed = self.measure_missed_share(seen, ours)
         if missed is None or missed > MOST_MISSED_IN_A_MODE:
             return False
         positions = np.full(seen.logs.shape[1], -1)
@@ -126,75 +121,10 @@ class _LevelSet:
         if len(new):
             logs = np.hstack([self.logs, seen.logs[:, new]])
             order = np.argsort(logs[0])
-            self.logs, self.sightings, moved = (
-                logs[:, order],
-                self.sightings[order],
-                np.argsort(order),
-            )
+            self.logs, self.sightings = logs[:, order], self.sightings[order]
+            moved = np.argsort(order)
             self.members = [(member, moved[before]) for member, before in self.members]
         return True
-
-
-class _Drifting:
-    """A value that is measured with some error, and also drifts between recordings."""
-
-    def __init__(self, values: np.ndarray, variances: np.ndarray, expected_drift: float) -> None:
-        repeats = len(values) - 1
-        excess = max(0.0, values.var(ddof=1) - variances.mean()) if repeats else 0.0
-        expected = EXPECTATION_RECORDINGS * max(expected_drift, 1e-12) ** 2
-        blend = (expected + repeats * excess) / (EXPECTATION_RECORDINGS + repeats)
-        # A few recordings that agree may do so by luck, but a drift that was seen is real.
-        self.drift_variance = max(blend, excess)
-        weights = 1 / (variances + self.drift_variance)
-        self.mean = float(np.average(values, weights=weights))
-        self.variance = float(self.drift_variance + 1 / weights.sum())
-        self.count = len(values)
-
-    def deviation(self, value: float, variance: float, most_freedom: float = MOST_FREEDOM) -> float:
-        """Student's t, as the Gaussian deviation that is about as rare."""
-        total = self.variance + variance
-        # Welch and Satterthwaite: the errors of measurement are better known than the drift.
-        drift_share = self.drift_variance * (1 + 1 / self.count) / total
-        freedom = 1 / (drift_share**2 / (TAIL_FREEDOM + self.count - 1) + 1 / most_freedom)
-        return math.sqrt((freedom - 0.5) * math.log1p((value - self.mean) ** 2 / total / freedom))
-
-
-class _Profile:
-    """A logarithm for each level: a shift that a recording's levels share, and a fixed pattern."""
-
-    def __init__(self, logs: np.ndarray, variances: np.ndarray, expected_drift: float) -> None:
-        """Both arrays are recordings × levels. A level that was missed has infinite variance."""
-        self.wander = 0.0
-        shifts = np.zeros((len(logs), 1))
-        for _ in range(4):
-            weights = 1 / (variances + self.wander)
-            self.pattern = np.average(logs - shifts, axis=0, weights=weights)
-            shifts = np.average(logs - self.pattern, axis=1, weights=weights, keepdims=True)
-            # Levels that move more than their errors explain wander; later ones may as well.
-            freedom = np.count_nonzero(weights) - sum(logs.shape) + 1
-            excess = np.sum(weights * (logs - shifts - self.pattern) ** 2) - freedom
-            if freedom > 0:
-                self.wander = max(0.0, self.wander + excess / weights.sum())
-        self.pattern_variances = 1 / weights.sum(axis=0)
-        self.shift = _Drifting(shifts[:, 0], 1 / weights.sum(axis=1), expected_drift)
-
-    def deviations(
-        self, levels: np.ndarray, logs: np.ndarray, variances: np.ndarray
-    ) -> tuple[float, float]:
-        """Of the shift, and of the pattern that is left."""
-        weights = 1 / (variances + self.wander + self.pattern_variances[levels])
-        offsets = logs - self.pattern[levels]
-        shift = float(weights @ offsets / weights.sum())
-        common = self.shift.deviation(shift, 1 / float(np.sum(1 / (variances + self.wander))))
-        freedom = len(levels) - 1
-        if not freedom:
-            return common, 0.0
-        squares = weights * (offsets - shift) ** 2
-        chi_squared = LEVEL_TAIL_FREEDOM * np.log1p(squares / LEVEL_TAIL_FREEDOM).sum()
-        # Wilson and Hilferty: the cube root of χ² is nearly Gaussian.
-        spread = 2 / (9 * freedom)
-        gaussian = ((chi_squared / freedom) ** (1 / 3) - 1 + spread) / math.sqrt(spread)
-        return common, max(0.0, float(gaussian))
 
 
 class Mode:
@@ -207,46 +137,47 @@ class Mode:
         variances = np.full_like(logs, np.inf)
         for row, (seen, positions) in enumerate(levels.members):
             logs[:, row, positions], variances[:, row, positions] = seen.logs, seen.variances
-        self.centres = _Profile(logs[0], variances[0], EXPECTED_DRIFT["clock"])
-        self.widths = _Profile(logs[1], variances[1], EXPECTED_DRIFT["width"])
+        self.centres = DriftingProfile(logs[0], variances[0], EXPECTED_DRIFT["clock"])
+        self.widths = DriftingProfile(logs[1], variances[1], EXPECTED_DRIFT["width"])
         self.usual_levels = median_high(each.level_count for each in self.signatures)
-        self.usual_intervals = median_high(sum(each.levels.count) for each in self.signatures)
-        self.values = {}
-        for name in ("rf", "pw", "lambda"):
-            known = [each for each in (self._measured(s, name) for s in self.signatures) if each]
-            if known:
-                values, errors = np.array(known).T
-                drift = EXPECTED_DRIFT[name] * abs(values.mean())
-                self.values[name] = _Drifting(values, errors**2, drift)
+        self.usual_intervals = median_high(seen.intervals_on_levels for seen, _ in levels.members)
+        scalars = [self._select_scalars(seen) for seen, _ in levels.members]
+        self.scalars = {}
+        for name in set().union(*scalars):
+            values, errors = np.array([each[name] for each in scalars if name in each]).T
+            drift = EXPECTED_DRIFT[name] * abs(values.mean())
+            self.scalars[name] = DriftingValue(values, errors**2, drift)
 
-    def _measured(self, signature: Signature, name: str) -> tuple[float, float] | None:
-        # A missed level can change λ altogether, and more intervals bring extremes closer.
-        alike = 0.5 < sum(signature.levels.count) / self.usual_intervals < 2
+    def _select_scalars(self, seen: _Observed) -> dict[str, Measured]:
+        """Those of RF, pulse width and λ that the recording has, and that can be compared."""
+        signature, length_ratio = seen.signature, seen.intervals_on_levels / self.usual_intervals
+        scalars = {"rf": signature.rf_mhz, "pw": signature.pw_us}
+        # A missed level can change λ altogether.
         whole = signature.level_count == self.usual_levels
-        lambda_us = signature.lambda_us if alike and whole else None
-        return {"rf": signature.rf_mhz, "pw": signature.pw_us, "lambda": lambda_us}[name]
+        if whole and 1 / MOST_LENGTH_RATIO < length_ratio < MOST_LENGTH_RATIO:
+            scalars["lambda"] = signature.lambda_us
+        return {name: measured for name, measured in scalars.items() if measured}
 
-    def deviations(self, seen: _Observed) -> Deviations:
-        """In σ, for each feature that both sides have. Empty for a recording of another type."""
+    def score(self, seen: _Observed) -> Deviations:
         ours, theirs = self.levels.pair(seen)
-        if (missed := self.levels.missed_share(seen, ours)) is None:
+        if (missed := self.levels.measure_missed_share(seen, ours)) is None:
             return {}
         found = {"levels": SIGMAS_PER_MISSED_SHARE * missed}
-        for name, usual in self.values.items():
-            if measured := self._measured(seen.signature, name):
-                freedom = LAMBDA_FREEDOM if name == "lambda" else MOST_FREEDOM
-                found[name] = usual.deviation(measured[0], measured[1] ** 2, freedom)
+        for name, (value, error) in self._select_scalars(seen).items():
+            if name in self.scalars:
+                dof = LAMBDA_DOF if name == "lambda" else ERROR_DOF
+                found[name] = self.scalars[name].score(value, error**2, dof)
         logs, variances = seen.logs[:, theirs], seen.variances[:, theirs]
-        found["clock"], found["centres"] = self.centres.deviations(ours, logs[0], variances[0])
-        found["width"], found["widths"] = self.widths.deviations(ours, logs[1], variances[1])
+        found["clock"], found["centres"] = self.centres.score(ours, logs[0], variances[0])
+        found["width"], found["widths"] = self.widths.score(ours, logs[1], variances[1])
         return found
 
 
 def modes_of(signatures: Sequence[Signature]) -> list[Mode]:
-    """The order of the signatures does not matter."""
+    """Group an emitter's recordings by their levels. Their order does not matter."""
     sets: list[_LevelSet] = []
     for signature in sorted(signatures, key=lambda each: (-each.level_count, each.digest)):
-        seen = _Observed.of(signature)
+        seen = _Observed(signature)
         if not any(levels.admit(seen) for levels in sets):
             sets.append(_LevelSet(seen))
     return [Mode(levels) for levels in sets]
