@@ -18,7 +18,13 @@ SOURCES = {
     "science/__init__.py": "",
     "science/ones.py": "ONES = 1\n",
     "science/derived.py": "from prisim.units.base import BASE\n\nHUNDREDS = BASE\n",
-    "science/unrelated.py": "from prisim.compiling import kernel\n\n@kernel\ndef other(): return 1\n",
+    "science/unrelated.py": """
+from prisim.compiling import kernel
+
+@kernel
+def other():
+    return 1
+""",
     "science/options.py": """
 from functools import partial
 from prisim import compiling

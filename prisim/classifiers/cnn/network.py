@@ -45,10 +45,12 @@ class Cnn(Network):
 
     def build(self, class_count: int) -> nn.Module:
         module = _Module(self, class_count)
+        first, hidden = module.convolutions[0], module.dense[1]
+        assert isinstance(first, nn.Conv2d) and isinstance(hidden, nn.Linear)
         if self.smooth_waves:
-            keep_smooth(module.dense[1], self.length, min(self.smooth_waves, self.length))
+            keep_smooth(hidden, self.length, min(self.smooth_waves, self.length))
         if self.difference_start:
-            start_with_differences(module.convolutions[0])
+            start_with_differences(first)
         return module
 
 
