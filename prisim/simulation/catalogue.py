@@ -1,14 +1,13 @@
-"""The modulations that a scenario can name."""
+"""The modulations that one emitter can have, by the names that scenarios give them."""
 
 import re
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, SerializeAsAny
+from pydantic import Field, SerializeAsAny
 
 from prisim.errors import unknown_name
 from prisim.simulation import modulations
 from prisim.simulation.modulations import Modulation
-from prisim.simulation.unknown import UNKNOWN, Unknown
 from prisim.simulation.user_modulation import UserModulation
 
 MODULATIONS: dict[str, type[Modulation]] = {
@@ -19,16 +18,15 @@ MODULATIONS: dict[str, type[Modulation]] = {
     "STG": modulations.Stagger,
     "DS": modulations.DwellAndSwitch,
     "WOB": modulations.Wobble,
-    UNKNOWN: Unknown,
 }
 
 
-def _each_of_its_kind(given: Any) -> Any:
+def parse_modulations(given: Any, catalogue: dict[str, type[Modulation]] = MODULATIONS) -> Any:
     """Ours in the catalogue's order, then users' by name. A null entry drops a modulation."""
     if not isinstance(given, dict):
         return given
     parsed: dict[str, Modulation] = {}
-    for name in [*MODULATIONS, *sorted(given.keys() - MODULATIONS, key=str)]:
+    for name in [*catalogue, *sorted(given.keys() - catalogue, key=str)]:
         fields = given.get(name)
         if fields is None:
             continue
@@ -36,15 +34,11 @@ def _each_of_its_kind(given: Any) -> Any:
             if not re.fullmatch(r"[A-Z][A-Z0-9_]{0,19}", str(name)):
                 raise ValueError(f"name the modulation {name!r} in capitals, such as TRI")
             parsed[name] = UserModulation.parse(fields, name)
-        elif name in MODULATIONS:
-            parsed[name] = MODULATIONS[name].parse(fields, name)
+        elif name in catalogue:
+            parsed[name] = catalogue[name].parse(fields, name)
         else:
-            raise ValueError(f"{unknown_name('modulation', name, MODULATIONS)} Or give a function.")
+            raise ValueError(f"{unknown_name('modulation', name, catalogue)} Or give a function.")
     return parsed
 
 
-Modulations = Annotated[
-    dict[str, SerializeAsAny[Modulation]],
-    BeforeValidator(_each_of_its_kind),
-    Field(min_length=1, max_length=100),
-]
+Modulations = Annotated[dict[str, SerializeAsAny[Modulation]], Field(min_length=1, max_length=100)]

@@ -1,19 +1,18 @@
 """Scenarios of labelled PRI sequences, and the rows of their shards."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pyarrow as pa
 from pydantic import BeforeValidator, Field, model_validator
 
-from prisim.pulses.sequences import MAX_LENGTH, MIN_LENGTH
 from prisim.simulation.arrivals import fill_sequences
-from prisim.simulation.catalogue import Modulations
-from prisim.simulation.distribution import Distribution, fixed, within
-from prisim.simulation.impairments import Impairments
+from prisim.simulation.catalogue import MODULATIONS, Modulations, parse_modulations
+from prisim.simulation.emitter_scenario import EmitterScenario
 from prisim.simulation.patterns import IMPAIRMENT, MAX_LEVELS, PATTERN, joined
 from prisim.simulation.scenario_files import scenario_fields
 from prisim.simulation.streams import stream
+from prisim.simulation.unknown import UNKNOWN, Unknown
 from prisim.spec import Spec
 
 _RECORD_BYTES = np.dtype((np.void, PATTERN.itemsize))
@@ -29,14 +28,12 @@ PATTERN_COLUMNS = (
 )
 
 
-class SequenceScenario(Spec):
-    kind: Literal["sequences"] = "sequences"
-    name: str = "custom"
-    length: Annotated[Distribution, within(MIN_LENGTH, MAX_LENGTH, whole=True)] = fixed(1000)
-    """Intervals in each sequence."""
-    modulations: Modulations
-    impairments: Impairments = Impairments()
+def _parse_with_unknown(given: Any) -> Any:
+    return parse_modulations(given, MODULATIONS | {UNKNOWN: Unknown})
 
+
+class SequenceScenario(EmitterScenario):
+    modulations: Annotated[Modulations, BeforeValidator(_parse_with_unknown)]
     blend: tuple["Blended", ...] = Field(default=(), max_length=100)
     """Further scenarios. Each sequence comes from one of those that have its class."""
 

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from prisim.simulation.arrivals import arrival_times
 from prisim.simulation.distribution import Distribution, Microseconds, Share, fixed, within
+from prisim.simulation.emitter_scenario import EmitterScenario
 from prisim.simulation.modulations import Modulation
 from prisim.simulation.patterns import joined, table_patterns
 from prisim.simulation.scenario_files import scenario_fields
@@ -15,14 +16,13 @@ from prisim.simulation.scenario_files import scenario_fields
 UNKNOWN = "unknown"
 
 
-def _plain_scenario(given: Any) -> Any:
-    # Imported late: a scenario holds modulations, and this modulation holds a scenario.
-    from prisim.simulation.sequence_scenario import SequenceScenario
-
+def _expand_patterns(given: Any) -> Any:
     fields = scenario_fields(given)
-    if isinstance(fields, dict) and (fields.get("blend") or UNKNOWN in fields["modulations"]):
-        raise ValueError(f"interleaved emitters need a scenario with no blend and no {UNKNOWN}")
-    return SequenceScenario.model_validate(fields)
+    if isinstance(fields, dict):
+        named = fields.get("modulations")
+        if fields.get("blend") or (isinstance(named, dict) and UNKNOWN in named):
+            raise ValueError(f"interleaved emitters need a scenario with no blend and no {UNKNOWN}")
+    return fields
 
 
 class Unknown(Modulation):
@@ -34,7 +34,7 @@ class Unknown(Modulation):
     emitters: Annotated[Distribution, within(2, 100, whole=True)] = fixed(3)
     pri_ratio: float = Field(default=4, ge=1, le=1000)
     """The emitters' base PRIs lie within this factor."""
-    patterns: Annotated[Any, BeforeValidator(_plain_scenario)] = Field(
+    patterns: Annotated[EmitterScenario, BeforeValidator(_expand_patterns)] = Field(
         default="field", validate_default=True
     )
     """The scenario whose modulations and impairments each emitter has."""

@@ -30,6 +30,20 @@ def test_blends_do_not_nest():
         rows_of({"name": "paper", "blend": [{"scenario": "wide"}]}, 1)
 
 
+@pytest.mark.parametrize(
+    ("patterns", "message"),
+    [
+        ("wide", "no blend and no unknown"),
+        ("unknown", "no blend and no unknown"),
+        ("mixture", "patterns: unknown key"),
+        ({"length": 100}, "patterns.modulations: Field required"),
+    ],
+)
+def test_only_single_emitters_are_interleaved(patterns, message):
+    with pytest.raises(ValueError, match=message):
+        rows_of({"name": "unknown", "modulations": {"unknown": {"patterns": patterns}}}, 1)
+
+
 def test_poisson_arrivals_have_exponential_intervals():
     fields = {"poisson_share": 1, "pri_us": 50}
     intervals = np.ravel(

@@ -47,6 +47,23 @@ def test_a_copied_or_resolved_scenario_is_the_same_recipe(name, tmp_path):
     assert Recipe(scenario=str(copy), **size) == recipe == Recipe.parse(recipe.plain(), "stored")
 
 
+@pytest.mark.parametrize(
+    "folder",
+    [
+        "paper-train-4bec85e8bd5b",
+        "field-train-7b9fd404dbc1",
+        "unknown-train-33912341d84a",
+        "wide-train-3f64b76318b0",
+        "mixture-train-53cadda95c11",
+        "fleet-train-1ec9daf4a201",
+    ],
+)
+def test_a_recipe_keeps_the_name_by_which_stored_sets_are_found(folder):
+    name = folder.partition("-")[0]
+    size = {"scenes": 1} if name in ("mixture", "fleet") else {"per_class": 1}
+    assert Recipe(scenario=name, **size).folder_name == folder
+
+
 def test_changes_to_a_named_scenario_keep_the_rest():
     changes = {"name": "paper", "modulations": {"WOB": None}, "impairments": {"missing_rate": 0.1}}
     rows = pl.DataFrame(prisim.simulate(changes, per_class=5, seed=0))
