@@ -6,7 +6,7 @@ from typing import Any
 
 from prisim.emitters.identification.answers import answer_each
 from prisim.emitters.identification.enrolment import enrol
-from prisim.emitters.identification.library import Library, checked_name
+from prisim.emitters.identification.library import Library, check_name
 from prisim.emitters.identification.matching import THRESHOLD
 from prisim.emitters.identification.overview import summarise_emitter
 from prisim.emitters.identification.signature import Signature
@@ -31,7 +31,7 @@ def enroll(
     `recordings` is a pulse file, a frame, or a list of either. `emitter` keeps only the pulses
     with that label, and other keywords are those of `read_pulses`.
     """
-    name = checked_name(name)
+    name = check_name(name)
     given = read_signatures(recordings, emitter, PulseLayout.from_keywords(layout))
     return enrol(Library(Location.of(library)), name, given)
 
@@ -64,10 +64,10 @@ def list_emitters(library: Path) -> list[dict[str, Any]]:
 
 def remove_emitter(name: str, library: Path) -> dict[str, Any]:
     """Delete an emitter's recordings from a library."""
-    name = checked_name(name)
+    name = check_name(name)
     return {"name": name, "removed": Library(Location.of(library)).remove(name)}
 
 
 def _load_signatures(library: Path) -> dict[str, list[Signature]]:
-    emitters = Library(Location.of(library)).emitters()
+    emitters = Library(Location.of(library)).read_emitters()
     return {name: [each.signature for each in own] for name, own in emitters.items()}

@@ -8,8 +8,8 @@ import polars as pl
 from prisim.classifiers.inference import estimate_sequences
 from prisim.classifiers.model import Model
 from prisim.emitters.sorting.deinterleave import deinterleave
-from prisim.emitters.sorting.labels import rows_by_label
-from prisim.emitters.sorting.measurements import measured
+from prisim.emitters.sorting.labels import group_rows
+from prisim.emitters.sorting.measurements import measure_emitter
 from prisim.pulses.recording import Recording
 from prisim.pulses.sequences import UNKNOWN
 from prisim.pulses.times import is_too_coarse
@@ -30,7 +30,7 @@ def analyze(recording: Recording, model: Model) -> Analysis:
     # Among an emitter's parameters, a bare `amplitude` is a wobble's.
     pulses = recording.pulses.rename({"amplitude": "received_amplitude"}, strict=False)
     columns = {column.name: column.to_numpy() for column in pulses}
-    members = rows_by_label(labels, int(labels.max()) + 1)
+    members = group_rows(labels, int(labels.max()) + 1)
     intervals = [np.diff(columns["toa_us"][rows]) for rows in members]
     notes = [_find_obstacle(pri_us, fewest, recording.time_step_us) for pri_us in intervals]
     judged = [emitter for emitter, note in enumerate(notes) if note is None]
@@ -42,7 +42,7 @@ def analyze(recording: Recording, model: Model) -> Analysis:
             {"pulses": pl.Int64, "note": pl.String},
         )
         .select(pl.int_range(pl.len()).alias("emitter"), pl.all())
-        .hstack(pl.DataFrame([measured(columns, each) for each in members]))
+        .hstack(pl.DataFrame([measure_emitter(columns, each) for each in members]))
         .join(
             estimates.select(pl.exclude("^p_.*$", "intervals")).with_columns(
                 emitter=pl.Series(judged, dtype=pl.Int64)

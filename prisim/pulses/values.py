@@ -59,7 +59,7 @@ def _explode(table: Table, cells: Cells, names: list[str]) -> tuple[Cells, np.nd
     for name in names:
         if name not in table.list_columns:
             raise InputError(f"{table.source}: {quoted(name)} must hold a list in each row.")
-    cells, ends = cells.exploded(names)
+    cells, ends = cells.explode(names)
     if not ends[-1]:
         raise InputError(f"{table.source}: every list of {quoted(names[0])} is empty.")
     return cells, ends

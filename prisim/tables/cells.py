@@ -96,7 +96,7 @@ class Cells:
             numbers.append(values)
         return numbers
 
-    def exploded(self, names: Sequence[str]) -> tuple["Cells", np.ndarray]:
+    def explode(self, names: Sequence[str]) -> tuple["Cells", np.ndarray]:
         """Give each item of list columns a row. Also return where each list's items end."""
         lengths = [self.stored[name].list.len().fill_null(0) for name in names]
         for name, own in zip(names, lengths, strict=True):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from prisim.emitters.identification.matching import THRESHOLD, KnownEmitters
-from prisim.emitters.identification.signature import signature_of
+from prisim.emitters.identification.signature import measure_signature
 from tests.emitters.trains import FLEET_LEVELS, copy_of, train
 
 
@@ -16,7 +16,7 @@ def rng():
 def record(rng, cycle, count, rf_mhz=None, rf_drift=0.5, **options):
     trains = [train(rng, cycle, **options) for _ in range(count)]
     return [
-        signature_of(t, rf_mhz and rng.normal(rng.normal(rf_mhz, rf_drift), 0.5, len(t)))
+        measure_signature(t, rf_mhz and rng.normal(rng.normal(rf_mhz, rf_drift), 0.5, len(t)))
         for t in trains
     ]
 

@@ -6,7 +6,7 @@ from scipy.cluster.hierarchy import linkage
 
 from prisim.clustering.cuts.safe_area import automatic_cut
 from prisim.emitters.identification.matching import KnownEmitters
-from prisim.emitters.identification.signature import Signature, label_intervals, signature_of
+from prisim.emitters.identification.signature import Signature, label_intervals, measure_signature
 from prisim.errors import InputError
 from tests.emitters.trains import FLEET_LEVELS, copy_of, train
 
@@ -30,7 +30,7 @@ TYPES = {
 @pytest.mark.parametrize(("cycle", "options"), TYPES.values(), ids=TYPES)
 @pytest.mark.parametrize("seed", range(3))
 def test_the_levels_are_found(cycle, options, seed):
-    found = signature_of(train(np.random.default_rng(seed), cycle, **options))
+    found = measure_signature(train(np.random.default_rng(seed), cycle, **options))
     assert found.has_levels
     np.testing.assert_allclose(found.levels.centre_us, np.unique(cycle), atol=0.07)
 
@@ -48,7 +48,7 @@ def test_exactly_the_spoilt_intervals_are_removed():
 
 def test_lambda_is_the_first_merge_of_two_levels_in_scipys_tree():
     toa_us = train(np.random.default_rng(1), FLEET_LEVELS)
-    found = signature_of(toa_us)
+    found = measure_signature(toa_us)
     tree = linkage(np.diff(toa_us)[label_intervals(toa_us)[0] >= 0, None], "single")
     assert found.safe_area_us == pytest.approx(tree[-34:-32, 2])
     assert found.lambda_us.value == pytest.approx(automatic_cut(tree).area.lambda_)
@@ -60,7 +60,7 @@ def test_lambda_is_the_first_merge_of_two_levels_in_scipys_tree():
 )
 def test_the_stated_errors_are_the_real_ones(noise, most_error):
     rng = np.random.default_rng(2)
-    found = [signature_of(train(rng, FLEET_LEVELS, **noise)).levels for _ in range(20)]
+    found = [measure_signature(train(rng, FLEET_LEVELS, **noise)).levels for _ in range(20)]
     errors = np.array([levels.centre_us for levels in found]) - FLEET_LEVELS
     assert errors.std() < most_error
     # For uniform noise they allow for soft edges, and so err a little on the large side.
@@ -69,7 +69,7 @@ def test_the_stated_errors_are_the_real_ones(noise, most_error):
 
 
 def test_a_jittered_train_has_a_band_and_no_levels():
-    found = signature_of(train(np.random.default_rng(3), [1000], sigma=100))
+    found = measure_signature(train(np.random.default_rng(3), [1000], sigma=100))
     assert (found.level_count, found.lambda_us) == (0, None)
     assert found.levels.centre_us[0] == pytest.approx(1000, rel=0.02)
     assert found.levels.width_us[0] == pytest.approx(100, rel=0.2)
@@ -81,14 +81,14 @@ def test_spurious_pulses_and_wild_values_do_not_move_the_means():
     toa_us = np.sort(np.r_[emitted, rng.uniform(0, emitted[-1], 200)])
     rf_mhz = np.where(np.isin(toa_us, emitted), rng.normal(3000, 0.5, len(toa_us)), 3900)
     rf_mhz[::100] = 0
-    assert signature_of(toa_us, rf_mhz).rf_mhz.value == pytest.approx(3000, abs=0.06)
+    assert measure_signature(toa_us, rf_mhz).rf_mhz.value == pytest.approx(3000, abs=0.06)
 
 
 def test_a_pause_and_a_repeated_time_change_nothing():
     rng = np.random.default_rng(5)
     toa_us = train(rng, copy_of(rng))
     paused = np.r_[toa_us[:300], toa_us[299:500], toa_us[500:] + 1.2e8]
-    before, after = (signature_of(times).levels.centre_us for times in (toa_us, paused))
+    before, after = (measure_signature(times).levels.centre_us for times in (toa_us, paused))
     np.testing.assert_allclose(after, before, atol=0.005)
 
 
@@ -98,7 +98,7 @@ def test_a_pause_and_a_repeated_time_change_nothing():
 )
 def test_what_cannot_carry_a_signature_is_refused(toa_us, message):
     with pytest.raises(InputError, match=message):
-        signature_of(toa_us)
+        measure_signature(toa_us)
 
 
 @given(
@@ -111,7 +111,7 @@ def test_what_cannot_carry_a_signature_is_refused(toa_us, message):
 def test_any_train_has_a_storable_signature_that_matches_itself(cycle, noise, pulses, rate, tick):
     rng, bound = np.random.default_rng(0), noise * min(cycle)
     options = {"bound": bound, "pulses": pulses, "missing": rate, "spurious": rate, "tick": tick}
-    found = [signature_of(train(rng, cycle, **options)) for _ in range(4)]
+    found = [measure_signature(train(rng, cycle, **options)) for _ in range(4)]
     assert Signature.parse(found[0].plain(), "stored") == found[0]
     ranked = KnownEmitters({"itself": found[:1], "others": found[1:]}).rank(found[0])
     assert {match.name: match.distance for match in ranked}["itself"] < 1e-3

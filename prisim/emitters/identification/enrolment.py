@@ -20,7 +20,7 @@ def enrol(library: Library, name: str, given: list[Measured]) -> dict[str, Any]:
     for file, its_labels in labels.items():
         require_one_label(file, sorted(its_labels))
 
-    emitters = library.emitters_if_any()
+    emitters = library.read_emitters_if_any()
     own = {each.signature.digest: each.signature for each in emitters.pop(name, [])}
     others = {each.signature.digest: other for other, its in emitters.items() for each in its}
     new = []

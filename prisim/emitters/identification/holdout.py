@@ -19,7 +19,7 @@ FEATURE_SETS = {
 RECORDING = ["fleet", "copy", "recording"]
 
 
-def holdout_distances(
+def measure_distances(
     fleet: int,
     copies: Sequence[Sequence[Signature]],
     strangers: Sequence[Sequence[Signature]],
@@ -39,7 +39,7 @@ def holdout_distances(
     return pl.DataFrame(rows, [*RECORDING, "enrolled", "candidate", *FEATURE_SETS], orient="row")
 
 
-def answers(distances: pl.DataFrame, threshold: float) -> pl.DataFrame:
+def choose_answers(distances: pl.DataFrame, threshold: float) -> pl.DataFrame:
     """For each test recording, the nearest copy by each set of features, and the `answer`."""
     nearest = [
         pl.when(pl.min(name).is_finite())
@@ -54,7 +54,7 @@ def answers(distances: pl.DataFrame, threshold: float) -> pl.DataFrame:
     )
 
 
-def scores(answered: pl.DataFrame) -> dict[str, Any]:
+def score_answers(answered: pl.DataFrame) -> dict[str, Any]:
     """The correct identification coefficient (CIC) by feature set, and the rates at a threshold."""
     own, others = answered.filter("enrolled"), answered.filter(~pl.col("enrolled"))
 
@@ -75,7 +75,7 @@ def scores(answered: pl.DataFrame) -> dict[str, Any]:
     }
 
 
-def between_copies(distances: pl.DataFrame, features: str) -> pl.DataFrame:
+def compare_copies(distances: pl.DataFrame, features: str) -> pl.DataFrame:
     """The median distance from one copy's test recordings to another, averaged both ways."""
     medians = distances.filter("enrolled").group_by("copy", "candidate").agg(pl.median(features))
     mirrored = medians.select(copy="candidate", candidate="copy", **{features: features})

@@ -34,7 +34,7 @@ class Enrolment(Spec):
     recordings: tuple[Enrolled, ...] = Field(min_length=1)
 
 
-def checked_name(name: str) -> str:
+def check_name(name: str) -> str:
     """Check a name, and normalise it (NFC) so that accents compare equal however typed."""
     if not isinstance(name, str):
         raise InputError(f"An emitter's name is text, not {name!r}.")
@@ -51,7 +51,7 @@ def checked_name(name: str) -> str:
 class Library:
     folder: Location
 
-    def emitters(self) -> dict[str, list[Enrolled]]:
+    def read_emitters(self) -> dict[str, list[Enrolled]]:
         """The distinct recordings of each emitter, by name."""
         found: dict[str, dict[str, Enrolled]] = {}
         for enrolment in self._read_enrolments().values():
@@ -59,12 +59,12 @@ class Library:
             own |= {each.signature.digest: each for each in enrolment.recordings}
         return {name: list(found[name].values()) for name in sorted(found)}
 
-    def emitters_if_any(self) -> dict[str, list[Enrolled]]:
+    def read_emitters_if_any(self) -> dict[str, list[Enrolled]]:
         """As `emitters`, but a folder that is empty or absent is a library yet to be made."""
         # List before looking for the marker: another writer makes that file before any other.
         names = self.folder.names()
         if (self.folder / MARKER).exists():
-            return self.emitters()
+            return self.read_emitters()
         if names:
             raise InputError(
                 f"{self.folder} holds other files, such as {names[0]}. "

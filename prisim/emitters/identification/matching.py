@@ -53,7 +53,7 @@ def combine_deviations(deviations: Deviations, features: Iterable[str] = FEATURE
 
 class KnownEmitters:
     def __init__(self, signatures: Mapping[str, Sequence[Signature]]) -> None:
-        self.modes = {name: modes_of(own) for name, own in signatures.items()}
+        self.modes = {name: group_modes(own) for name, own in signatures.items()}
 
     def rank(self, signature: Signature) -> list[Match]:
         """Rank every emitter, nearest first."""
@@ -173,7 +173,7 @@ class Mode:
         return found
 
 
-def modes_of(signatures: Sequence[Signature]) -> list[Mode]:
+def group_modes(signatures: Sequence[Signature]) -> list[Mode]:
     """Group an emitter's recordings by their levels. Their order does not matter."""
     sets: list[_LevelSet] = []
     for signature in sorted(signatures, key=lambda each: (-each.level_count, each.digest)):

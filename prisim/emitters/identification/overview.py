@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from prisim.emitters.identification.matching import modes_of
+from prisim.emitters.identification.matching import group_modes
 from prisim.emitters.identification.signature import Signature
 
 
 def summarise_emitter(name: str, own: list[Signature]) -> dict[str, Any]:
     """The figures are those of its commonest mode."""
-    modes = modes_of(own)
+    modes = group_modes(own)
     usual = max((mode.signatures for mode in modes), key=len)
     return {"name": name, "recordings": len(own), "modes": len(modes)} | summarise_signatures(usual)
 

@@ -72,7 +72,7 @@ def label_intervals(toa_us: np.ndarray, time_step_us: float = 0) -> tuple[np.nda
     return find_levels(pri_us, step_us), step_us
 
 
-def signature_of(
+def measure_signature(
     toa_us: np.ndarray,
     rf_mhz: np.ndarray | None = None,
     pw_us: np.ndarray | None = None,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from prisim.emitters.identification.signature import Signature, signature_of
+from prisim.emitters.identification.signature import Signature, measure_signature
 from prisim.emitters.sorting.single_emitter import require_single_emitter
 from prisim.errors import InputError
 from prisim.pulses.fields import PW, RF, STABLE_MEASURES
@@ -97,7 +97,7 @@ def _measure(
     recording.require_precision(np.diff(toa_us))
     rf_mhz, pw_us = (pulses[f.name].to_numpy() if f.name in pulses else None for f in (RF, PW))
     try:
-        signature = signature_of(toa_us, rf_mhz, pw_us, recording.time_step_us)
+        signature = measure_signature(toa_us, rf_mhz, pw_us, recording.time_step_us)
     except InputError as error:
         raise InputError(f"{origin}: {error}") from None
     if not names:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from prisim.emitters.sorting.labels import emitter_labels
+from prisim.emitters.sorting.labels import label_emitters
 from prisim.errors import InputError
 from prisim.pulses.columns import Header
 from prisim.pulses.fields import AOA, STABLE_MEASURES, TIME
@@ -48,4 +48,4 @@ def deinterleave(pulses: pl.DataFrame) -> np.ndarray:
     if names.get(AOA.key) == AOA.bare_name:
         columns[AOA.key] = columns[AOA.key] * (360 / infer_full_turn(columns[AOA.key]))
     toa_us = pulses[TIME.name].to_numpy() if TIME.name in pulses.columns else None
-    return emitter_labels(columns, toa_us, len(pulses))
+    return label_emitters(columns, toa_us, len(pulses))

@@ -9,7 +9,7 @@ from prisim.emitters.sorting.joining import join_channels
 from prisim.emitters.sorting.space import embed
 
 
-def emitter_labels(
+def label_emitters(
     columns: dict[str, np.ndarray], toa_us: np.ndarray | None, count: int
 ) -> np.ndarray:
     """Label each of `count` pulses in time order: 0 is the busiest emitter, -1 a stray.
@@ -20,7 +20,7 @@ def emitter_labels(
     if not space.names:
         return np.zeros(count, np.int32)
     channels, labels = find_channels(points, toa_us, space)
-    members = rows_by_label(labels, len(channels))
+    members = group_rows(labels, len(channels))
     kept = [channel for channel, rows in enumerate(members) if len(rows) >= FEWEST_PULSES]
     if not kept:  # Nothing stands out, so the pulses are one emitter or all strays.
         is_noise = is_omnidirectional(fit_channel(points, space), space)
@@ -36,7 +36,7 @@ def emitter_labels(
     return labels
 
 
-def rows_by_label(labels: np.ndarray, count: int) -> list[np.ndarray]:
+def group_rows(labels: np.ndarray, count: int) -> list[np.ndarray]:
     """Group the rows by label, from 0 to `count` - 1, each group rising. Strays are left out."""
     # NumPy sorts narrow integers by radix, in linear time.
     order = np.argsort(labels.astype(np.min_scalar_type(-count - 1)), kind="stable")

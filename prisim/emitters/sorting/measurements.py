@@ -10,7 +10,7 @@ from prisim.emitters.sorting.valleys import split_at_valleys
 MOST_PULSES = 20_000  # enough for a median, whose error is then under 1% of σ
 
 
-def measured(columns: dict[str, np.ndarray], rows: np.ndarray) -> dict[str, Any]:
+def measure_emitter(columns: dict[str, np.ndarray], rows: np.ndarray) -> dict[str, Any]:
     """The median of each column over `rows`, the RF channels, and the first and last times."""
     found: dict[str, Any] = {}
     sample = subsample(rows, MOST_PULSES)

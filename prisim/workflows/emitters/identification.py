@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from prisim.emitters.identification import holdout
 from prisim.emitters.identification.matching import THRESHOLD
-from prisim.emitters.identification.signature import LEAST_INTERVALS, signature_of
+from prisim.emitters.identification.signature import LEAST_INTERVALS, measure_signature
 from prisim.report.identification import FIGURES, write_identification_report
 from prisim.runs.run import Run
 from prisim.simulation.fleet import FleetScenario, copy_streams, record_copy
@@ -76,7 +76,9 @@ class IdentificationJob(DivisibleJob):
                 executor.map(self._store_distances, missing, "Fleets", seconds)
             fleets = (pl.DataFrame(parquet.decode(file.read())) for file in files)
             first = next(fleets)
-            answers = [holdout.answers(each, self.threshold) for each in chain([first], fleets)]
+            answers = [
+                holdout.choose_answers(each, self.threshold) for each in chain([first], fleets)
+            ]
             metrics = self._store(run, pl.concat(answers), first)
             self.write_report(run)
             return run.conclude(_result(metrics) | {"report": str(run.report)})
@@ -90,13 +92,13 @@ class IdentificationJob(DivisibleJob):
         counts = [scenario.recordings] * scenario.copies + [self.tested] * self.strangers
         signatures = [
             [
-                signature_of(each["toa_us"], each["rf_mhz"], each["pw_us"])
+                measure_signature(each["toa_us"], each["rf_mhz"], each["pw_us"])
                 for each in record_copy(scenario, rng, count)
             ]
             for rng, count in zip(self._streams(fleet), counts, strict=True)
         ]
         copies, strangers = signatures[: scenario.copies], signatures[scenario.copies :]
-        distances = holdout.holdout_distances(fleet, copies, strangers, self.enrolled)
+        distances = holdout.measure_distances(fleet, copies, strangers, self.enrolled)
         file.write(parquet.encode(distances.to_arrow()))
 
     def _store(self, run: Run, answers: pl.DataFrame, first_fleet: pl.DataFrame) -> dict[str, Any]:
@@ -115,7 +117,7 @@ class IdentificationJob(DivisibleJob):
             "enrolled_recordings": self.enrolled,
             "tested_recordings": self.tested,
             "threshold": self.threshold,
-            **holdout.scores(answers),
+            **holdout.score_answers(answers),
             "lambda": [row for example in examples for row in example.cuts],
             "outliers": [example.counts for example in examples],
             "similarity": similarity.tolist(),
@@ -140,7 +142,7 @@ class IdentificationJob(DivisibleJob):
 
 
 def _matrix(distances: pl.DataFrame, features: str) -> np.ndarray:
-    pairs = holdout.between_copies(distances, features)
+    pairs = holdout.compare_copies(distances, features)
     return pairs["distance"].to_numpy().reshape(pairs["copy"].n_unique(), -1)
 
 
