@@ -1,7 +1,10 @@
-"""The errors that users are meant to read."""
+"""What users are meant to read: errors, and the logger of notices."""
 
+import logging
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+logger = logging.getLogger("prisim")
 
 
 class InputError(ValueError):

@@ -1,6 +1,5 @@
 """Progress of long work, on standard error: a bar on a terminal, a few lines in a log."""
 
-import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,13 +9,14 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import Progress, TimeElapsedColumn
 
+from prisim.errors import logger
+
 LOG_EVERY_S = 10
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 console = Console(stderr=True)
-logger = logging.getLogger("prisim")
 
 
 @contextmanager

@@ -38,20 +38,17 @@ class ShardPredictor:
 
     def __call__(self, task: ShardTask) -> None:
         table = read_shard(task.folder, task.shard, READ_COLUMNS)
-        if (predictions := predict_shard(self._models, task.split, table)) is not None:
-            task.predictions.write(parquet.encode(predictions))
-
-
-def predict_shard(models: Mapping[str, Model], split: str, table: pa.Table) -> pa.Table | None:
-    """Every model's rows and, where the table has the truth, the errors of some estimates."""
-    parts = [predict(model, key, split, table) for key, model in models.items()]
-    if not (parts := [part for part in parts if part is not None]):
-        return None
-    predictions = pa.concat_tables(parts)
-    able = [key for key, model in models.items() if FITTERS.keys() <= model.card.classes.keys()]
-    if able and scores_estimates(split) and {*TRUTH_COLUMNS} <= {*table.column_names}:
-        return _with_errors(pl.DataFrame(predictions), able, table).to_arrow()
-    return predictions
+        parts = [predict(model, key, task.split, table) for key, model in self._models.items()]
+        if not (parts := [part for part in parts if part is not None]):
+            return
+        predictions = pa.concat_tables(parts)
+        # Simulated tables hold the true parameters, against which some estimates are scored too.
+        able = [
+            key for key, own in self._models.items() if FITTERS.keys() <= own.card.classes.keys()
+        ]
+        if able and scores_estimates(task.split) and {*TRUTH_COLUMNS} <= {*table.column_names}:
+            predictions = _with_errors(pl.DataFrame(predictions), able, table).to_arrow()
+        task.predictions.write(parquet.encode(predictions))
 
 
 def _with_errors(predictions: pl.DataFrame, able: list[str], table: pa.Table) -> pl.DataFrame:

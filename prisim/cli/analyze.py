@@ -5,16 +5,14 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from prisim.cli.options import AsJson, ModelRun
+from prisim.cli.options import AsJson, ModelRun, PulsePath
 from prisim.cli.output import print_result
-from prisim.cli.pulse_options import PulsePath, reads_pulses
-from prisim.pulses.layout import PulseLayout
+from prisim.pulses.layout import BY_NAME, PulseLayout
 
 # Of each emitter, on a terminal. The files and --json hold the rest.
 SHOWN = ("rf_mhz", "rf", "pw_us", "pw", "aoa_deg", "modulation", "confidence")
 
 
-@reads_pulses
 def analyze(
     file: PulsePath,
     out: Annotated[
@@ -22,8 +20,7 @@ def analyze(
     ] = None,
     model: ModelRun = None,
     as_json: AsJson = False,
-    *,
-    layout: PulseLayout,
+    layout: PulseLayout = BY_NAME,
 ) -> None:
     """Sort a file's pulses by emitter, then classify and measure each one's modulation."""
     from prisim.workflows.emitters.analysis import AnalysisJob

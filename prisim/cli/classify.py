@@ -4,13 +4,11 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from prisim.cli.options import AsJson, ModelRun
+from prisim.cli.options import AsJson, ModelRun, PulsePath
 from prisim.cli.output import print_json, print_table
-from prisim.cli.pulse_options import PulsePath, reads_pulses
-from prisim.pulses.layout import PulseLayout
+from prisim.pulses.layout import BY_NAME, PulseLayout
 
 
-@reads_pulses
 def classify(
     file: PulsePath,
     model: ModelRun = None,
@@ -21,8 +19,7 @@ def classify(
         bool, Option("--one-emitter", help="Do not check the pulses for several emitters.")
     ] = False,
     as_json: AsJson = False,
-    *,
-    layout: PulseLayout,
+    layout: PulseLayout = BY_NAME,
 ) -> None:
     """Name the PRI modulation of each recording in a file, and estimate its parameters."""
     from prisim.workflows.classifying.recordings import classify_file

@@ -1,21 +1,21 @@
 """`prisim cluster`: a clustering job on one file, from a few options."""
 
+from dataclasses import asdict
 from pathlib import PurePath
 from typing import Annotated
 
 from typer import Argument, Option
 
-from prisim.cli.jobs import run_and_print
-from prisim.cli.options import Address, AsJson, DryRun, Out, Workers
-from prisim.cli.pulse_options import reads_pulses
-from prisim.pulses.layout import PulseLayout
+from prisim.cli.jobs import Running
+from prisim.cli.options import Workers
+from prisim.pulses.layout import BY_NAME, PulseLayout
 
 
-@reads_pulses
 def cluster(
     file: Annotated[
         str, Argument(metavar="FILE", help="A table as text, Parquet, HDF5, .npy, .npz or .mat.")
     ],
+    running: Running,
     columns: Annotated[
         str | None,
         Option(metavar="A,B", help="Default: numbers but times, ids, labels, amplitude."),
@@ -37,25 +37,19 @@ def cluster(
         float | None, Option(metavar="H", help="Cut at height H, not through the safe area.")
     ] = None,
     workers: Workers = None,
-    out: Out = None,
-    address: Address = None,
-    dry_run: DryRun = False,
-    as_json: AsJson = False,
-    *,
-    layout: PulseLayout,
+    layout: PulseLayout = BY_NAME,
 ) -> None:
     """Cluster the rows of a file: tree, labels, groups and a report."""
-    from prisim.workflows.clustering.clustering import ClusteringJob
-
     fields = {
+        "kind": "clustering",
         "name": PurePath(file).stem[:60] or "cluster",
         "data": file,
         "columns": None if columns is None else [name.strip() for name in columns.split(",")],
         "labels": labels,
-        "layout": layout,
+        "layout": asdict(layout),
         "method": method,
         "metric": metric,
         "cut": {"n_clusters": clusters, "height": height},
         "resources": {"workers": workers},
     }
-    run_and_print(ClusteringJob.parse(fields, "prisim cluster"), out, address, as_json, dry_run)
+    running.start(fields, "prisim cluster")

@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from prisim.cli.options import AsJson
+from prisim.cli.options import AsJson, PulsePath
 from prisim.cli.output import print_json, print_result, print_table
-from prisim.cli.pulse_options import PulsePath, reads_pulses
 from prisim.errors import InputError
 from prisim.pulses.layout import PulseLayout
 
 
-@reads_pulses
 def inspect(file: PulsePath, layout: PulseLayout, as_json: AsJson = False) -> None:
     """Show what is understood of a pulse file: its columns, units and ranges."""
     from prisim.pulses.inspection import summarise

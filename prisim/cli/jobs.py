@@ -2,46 +2,53 @@
 
 import sys
 from contextlib import redirect_stdout
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from prisim.cli.options import Address, AsJson, DryRun, Out, Settings
+from prisim.cli.options import AsJson, Out, Settings
 from prisim.cli.output import print_json, print_result
-
-if TYPE_CHECKING:
-    from prisim.workflows.job import Job
 
 JobFile = Annotated[str, Argument(metavar="JOB.yaml", help="A job spec, such as jobs/smoke.yaml.")]
 
 
-def run_and_print(
-    job: "Job", out: str | None, address: str | None, as_json: bool, dry_run: bool = False
-) -> None:
-    if not dry_run:
-        # Libraries print now and then, and standard output is for the result alone.
-        with redirect_stdout(sys.stderr):
-            result = job.run(out, address)
-        print_result(result, as_json)
-    elif as_json:
-        print_json({"plan": job.plan(), "out": str(job.folder(out)), "spec": job.plain()})
-    else:
-        for number, step in enumerate([*job.plan(), f"Write to {job.folder(out)}"], 1):
-            print(f"{number}. {step}")
+@dataclass(frozen=True)
+class Running:
+    """The options of every command that runs a job."""
+
+    settings: Settings = None
+    out: Out = None
+    address: Annotated[
+        str | None,
+        Option(
+            metavar="HOST:PORT", help="Join this Ray cluster instead of starting a private one."
+        ),
+    ] = None
+    dry_run: Annotated[bool, Option("--dry-run", help="Check the spec and print the plan.")] = False
+    as_json: AsJson = False
+
+    def start(self, fields: dict[str, Any], source: str) -> None:
+        from prisim.workflows.catalogue import parse_job
+
+        job = parse_job(fields, source, self.settings or ())
+        if not self.dry_run:
+            # Libraries print now and then, and standard output is for the result alone.
+            with redirect_stdout(sys.stderr):
+                result = job.run(self.out, self.address)
+            print_result(result, self.as_json)
+        elif self.as_json:
+            print_json({"plan": job.plan(), "out": str(job.folder(self.out)), "spec": job.plain()})
+        else:
+            for number, step in enumerate([*job.plan(), f"Write to {job.folder(self.out)}"], 1):
+                print(f"{number}. {step}")
 
 
-def run(
-    file: JobFile,
-    settings: Settings = None,
-    out: Out = None,
-    address: Address = None,
-    dry_run: DryRun = False,
-    as_json: AsJson = False,
-) -> None:
+def run(file: JobFile, running: Running) -> None:
     """Run any job from its spec."""
-    from prisim.workflows.catalogue import read_job
+    from prisim.workflows.catalogue import read_fields
 
-    run_and_print(read_job(file, settings or ()), out, address, as_json, dry_run)
+    running.start(read_fields(file), file)
 
 
 def demo(out: Out = None, as_json: AsJson = False) -> None:

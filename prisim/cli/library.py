@@ -7,7 +7,6 @@ from typer import Argument, Option
 
 from prisim.cli.options import AsJson
 from prisim.cli.output import print_json, print_result, print_table
-from prisim.cli.pulse_options import reads_pulses
 from prisim.pulses.layout import PulseLayout
 
 MATCHES_SHOWN = 5
@@ -21,7 +20,6 @@ Folder = Annotated[
 ]
 
 
-@reads_pulses
 def enroll(
     files: Files,
     name: Annotated[str, Option("--name", metavar="NAME", help="The emitter's name: any text.")],
@@ -37,7 +35,6 @@ def enroll(
     print_result(result, as_json)
 
 
-@reads_pulses
 def identify(
     files: Files,
     library: Folder,

@@ -10,7 +10,8 @@ import typer
 
 import prisim
 from prisim.cli import analyze, classify, cluster, history, inspection, jobs, library, short_forms
-from prisim.errors import InputError, JobError
+from prisim.cli.option_groups import expand_groups
+from prisim.errors import InputError, JobError, logger
 
 app = typer.Typer(
     help="Simulate, classify and cluster radar pulse trains, on one machine or a Ray cluster.",
@@ -41,7 +42,7 @@ for command in (
     history.report,
     history.compare,
 ):
-    app.command()(command)
+    app.command()(expand_groups(command))
 
 
 def _print_version(asked: bool) -> None:
@@ -66,7 +67,6 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
-    logger = logging.getLogger("prisim")
     logger.handlers = [logging.StreamHandler(sys.stderr)]
     logger.setLevel(logging.INFO)
     logger.propagate = False

@@ -1,26 +1,12 @@
 """Commands that build a job's spec from a few options, and run it."""
 
-from collections.abc import Callable
-from dataclasses import asdict
-from functools import update_wrapper
-from inspect import Signature, signature
+from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
 from typer import Option
 
-from prisim.cli.jobs import run_and_print
-from prisim.cli.options import (
-    Address,
-    AsJson,
-    DryRun,
-    Out,
-    PerClass,
-    Scenario,
-    Seed,
-    Settings,
-    Workers,
-)
-from prisim.cli.pulse_options import reads_pulses
+from prisim.cli.jobs import Running
+from prisim.cli.options import Workers
 from prisim.errors import InputError
 from prisim.pulses.layout import BY_NAME, PulseLayout
 
@@ -30,11 +16,30 @@ DEFAULT_SPACE = (
 )
 
 Fields = dict[str, Any]
-Epochs = Annotated[int | None, Option(help="Passes over the training set.")]
-DataFile = Annotated[
+Scenario = Annotated[
     str | None,
-    Option("--data", metavar="FILE", help="Your labelled table, instead of a scenario."),
+    Option(metavar="NAME", help="paper (the default), field, mixture, … or a YAML file."),
 ]
+PerClass = Annotated[int | None, Option(help="Sequences of each modulation.")]
+Seed = Annotated[int | None, Option(help="The seed of the data. Default: 0.")]
+DataFile = Annotated[
+    str | None, Option("--data", metavar="PATH", help="Your labelled data, instead of a scenario.")
+]
+
+
+@dataclass(frozen=True)
+class Learning:
+    scenario: Scenario = None
+    data_file: DataFile = None
+    per_class: PerClass = None
+    epochs: Annotated[int | None, Option(help="Passes over the training set.")] = None
+    seed: Seed = None
+    workers: Workers = None
+
+    def to_fields(self, layout: PulseLayout) -> Fields:
+        data = _labelled_data(self.scenario, self.data_file, layout, self.seed)
+        size, resources = {"train_per_class": self.per_class}, {"train_workers": self.workers}
+        return {"data": data | size, "resources": resources}
 
 
 def _given(fields: Fields) -> Fields:
@@ -55,34 +60,12 @@ def _labelled_data(
     return {"scenario": scenario, "file": file, "layout": columns, "seed": seed}
 
 
-def _short_form(build: Callable[..., Fields]) -> Callable[..., None]:
-    """The command that runs the job whose fields `build` gives, with the options of every job."""
-
-    def command(
-        *,
-        settings: Settings = None,
-        out: Out = None,
-        address: Address = None,
-        dry_run: DryRun = False,
-        as_json: AsJson = False,
-        **own: Any,
-    ) -> None:
-        from prisim.workflows.catalogue import parse_job
-
-        fields = {"name": build.__name__} | _given(build(**own))
-        job = parse_job(fields, f"prisim {build.__name__}", settings or ())
-        run_and_print(job, out, address, as_json, dry_run)
-
-    *shared, _ = signature(command).parameters.values()
-    options = Signature([*signature(build).parameters.values(), *shared])
-    update_wrapper(command, build, assigned=("__name__", "__doc__"))
-    command.__annotations__ |= build.__annotations__
-    command.__signature__ = options  # type: ignore[attr-defined]
-    return command
+def _start(running: Running, command: str, kind: str, **fields: Any) -> None:
+    running.start({"name": command, "kind": kind} | _given(fields), f"prisim {command}")
 
 
-@_short_form
 def simulate(
+    running: Running,
     scenario: Scenario = None,
     per_class: PerClass = None,
     scenes: Annotated[int | None, Option(help="The size of a mixture.")] = None,
@@ -92,7 +75,7 @@ def simulate(
         bool, Option("--with-pulses", help="Also store arrival times and spurious flags.")
     ] = False,
     workers: Workers = None,
-) -> Fields:
+) -> None:
     """Write a labelled data set: Parquet shards and a manifest."""
     data = {
         "scenario": scenario or "paper",
@@ -102,12 +85,13 @@ def simulate(
         "split": split,
         "with_pulses": with_pulses,
     }
-    return {"kind": "simulation", "data": data, "resources": {"workers": workers}}
+    _start(running, "simulate", "simulation", data=data, resources={"workers": workers})
 
 
-@reads_pulses
-@_short_form
 def train(
+    running: Running,
+    learning: Learning,
+    layout: PulseLayout,
     classifier: Annotated[
         list[str] | None,
         Option(
@@ -115,29 +99,16 @@ def train(
             help="cnn (the default), prinet, tnn, ifnn, sdt or module:Class. May be repeated.",
         ),
     ] = None,
-    scenario: Scenario = None,
-    data_file: DataFile = None,
-    per_class: PerClass = None,
-    epochs: Epochs = None,
-    seed: Seed = None,
-    workers: Workers = None,
-    *,
-    layout: PulseLayout,
-) -> Fields:
+) -> None:
     """Simulate, train classifiers, and keep each one's best epoch on validation data."""
-    return {
-        "kind": "experiment",
-        "evaluate": False,
-        "data": _labelled_data(scenario, data_file, layout, seed) | {"train_per_class": per_class},
-        "classifiers": classifier or ["cnn"],
-        "training": {"epochs": epochs},
-        "resources": {"train_workers": workers},
-    }
+    own = {"classifiers": classifier or ["cnn"], "training": {"epochs": learning.epochs}}
+    _start(running, "train", "experiment", evaluate=False, **own, **learning.to_fields(layout))
 
 
-@reads_pulses
-@_short_form
 def sweep(
+    running: Running,
+    learning: Learning,
+    layout: PulseLayout,
     over: Annotated[
         list[str] | None,
         Option(
@@ -148,31 +119,18 @@ def sweep(
     ] = None,
     trials: Annotated[int | None, Option(help="Draw this many at random. Default: a grid.")] = None,
     classifier: Annotated[str, Option(metavar="NAME", help="The network.")] = "cnn",
-    scenario: Scenario = None,
-    data_file: DataFile = None,
-    per_class: PerClass = None,
-    epochs: Epochs = None,
-    seed: Seed = None,
-    workers: Workers = None,
-    *,
-    layout: PulseLayout,
-) -> Fields:
+) -> None:
     """Search a network's fields with early stopping, and evaluate the winner."""
     from prisim.spec import read_setting
 
     space = dict(map(read_setting, over or DEFAULT_SPACE))
-    return {
-        "kind": "sweep",
-        "data": _labelled_data(scenario, data_file, layout, seed) | {"train_per_class": per_class},
-        "classifier": {"name": classifier, "epochs": epochs},
-        "search": {"space": space, "method": "random" if trials else "grid", "trials": trials},
-        "resources": {"train_workers": workers},
-    }
+    search = {"space": space, "method": "random" if trials else "grid", "trials": trials}
+    own = {"classifier": {"name": classifier, "epochs": learning.epochs}, "search": search}
+    _start(running, "sweep", "sweep", **own, **learning.to_fields(layout))
 
 
-@reads_pulses
-@_short_form
 def evaluate(
+    running: Running,
     model: Annotated[
         list[str] | None,
         Option(metavar="RUN", help="A run, one of its models, or prinet. May be repeated."),
@@ -181,17 +139,13 @@ def evaluate(
         str | None,
         Option(metavar="NAME", help="Default: what the model was trained on; to sort, mixture."),
     ] = None,
-    data_file: Annotated[
-        str | None,
-        Option("--data", metavar="PATH", help="Your labelled data, instead of a scenario."),
-    ] = None,
+    data_file: DataFile = None,
     per_class: PerClass = None,
     scenes: Annotated[int | None, Option(help="Scenes to sort. Default: 50.")] = None,
     seed: Seed = None,
     workers: Workers = None,
-    *,
-    layout: PulseLayout,
-) -> Fields:
+    layout: PulseLayout = BY_NAME,
+) -> None:
     """Score trained models, or with no --model the sorting of pulses, and write a report.
 
     Sorting is scored on a mixture, simulated or stored, or on labelled files of pulses.
@@ -202,7 +156,8 @@ def evaluate(
             raise InputError("--scenes is for sorting: leave out --model.")
         sizes = {"test_per_class": per_class, "band_per_class": per_class}
         data = _labelled_data(scenario, data_file, layout, seed) | sizes
-        return {"kind": "evaluation", "models": model, "data": data, "resources": resources}
+        _start(running, "evaluate", "evaluation", models=model, data=data, resources=resources)
+        return
     simulated = _given({"scenario": scenario, "scenes": scenes, "seed": seed})
     if per_class is not None or bool(simulated) == bool(data_file):
         raise InputError(
@@ -210,4 +165,4 @@ def evaluate(
             "or --scenario mixture, whose size is --scenes."
         )
     source = data_file or simulated
-    return {"kind": "sorting", "data": source, "layout": layout, "resources": resources}
+    _start(running, "evaluate", "sorting", data=source, layout=asdict(layout), resources=resources)

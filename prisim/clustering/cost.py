@@ -1,6 +1,5 @@
 """What a clustering will take in memory and time, known before it starts."""
 
-import logging
 import time
 
 import numpy as np
@@ -10,7 +9,7 @@ from prisim.clustering.engine.mutual.rounds import skips_rounds
 from prisim.clustering.engine.solving import solve, warm_up
 from prisim.clustering.engine.team import LocalTeam, available_cores
 from prisim.clustering.metrics import embed
-from prisim.errors import InputError
+from prisim.errors import InputError, logger
 from prisim.memory import total_memory
 
 MAX_POINTS = 10**9  # clusters are numbered in 32 bits
@@ -24,8 +23,6 @@ _BYTES_WITHOUT_CELLS = (90, 8)  # a driver's on Ray, or one column's
 _QUICK_WORK = 3e9  # n² d below which no method can take NOTICE_SECONDS
 _FIRST_SAMPLE = 256
 _TRIAL_SECONDS = 0.15
-
-logger = logging.getLogger("prisim")
 
 
 def require_room(count: int, width: int, method: str, *, on_ray: bool = False) -> None:

@@ -1,6 +1,5 @@
 """The training loop on a group of Ray Train workers."""
 
-import logging
 import os
 import threading
 import uuid
@@ -18,7 +17,7 @@ from prisim.distributed.numba_cache import compiling
 from prisim.distributed.placement import Placement, training_placement
 from prisim.distributed.train_backend import Rendezvous
 from prisim.distributed.worker import prepare_worker
-from prisim.errors import InputError, JobError
+from prisim.errors import InputError, JobError, logger
 from prisim.progress import progress
 from prisim.runs.resources import Resources
 from prisim.storage.location import Location, StorageError
@@ -27,8 +26,6 @@ from prisim.training.replica import Replica
 from prisim.training.task import TrainingTask, train
 
 MAX_FRUITLESS_STARTS = 3  # in a row, without one more epoch finished
-
-logger = logging.getLogger("prisim")
 
 
 def train_in_worker(tasks: Sequence[TrainingTask], replica: Replica) -> None:

@@ -62,6 +62,12 @@ def fit_pattern(pri_us: np.ndarray, modulation: str) -> Fit:
     return Fit({name: values[name] for name in ("mean_pri_us", "missing_rate", "spurious_rate")})
 
 
+def trace_pattern(pri_us: np.ndarray, modulation: str) -> tuple[np.ndarray, np.ndarray]:
+    """When each interval of the fitted pattern ends, and its length. Empty if it has no course."""
+    ideal = fit_pattern(pri_us, modulation).ideal
+    return ideal() if ideal else (np.empty(0), np.empty(0))
+
+
 def parameters(sequences: Sequences, modulations: Sequence[str]) -> pl.DataFrame:
     """One row for each sequence, with null for what its modulation does not have."""
     pri_us, offsets = sequences

@@ -8,23 +8,12 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from prisim.simulation.patterns import PATTERN_COLUMNS
+
 Row = Mapping[str, Any]
 
-TRUTH_COLUMNS = [
-    "modulation",
-    "mean_pri_us",
-    "min_pri_us",
-    "max_pri_us",
-    "levels_us",
-    "dwell_pulses",
-    "period_pulses",
-    "amplitude",
-    "jitter",
-    "uniform_jitter",
-    "random_order",
-    "missing_rate",
-    "spurious_rate",
-]
+_RATES = ("missing_rate", "spurious_rate")
+TRUTH_COLUMNS = ["modulation", *PATTERN_COLUMNS, "levels_us", "dwell_pulses", *_RATES]
 SEVEN = ("CST", "SLU", "SLD", "JIT", "STG", "DS", "WOB")
 
 

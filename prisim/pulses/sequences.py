@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 MIN_LENGTH, MAX_LENGTH = 16, 100_000  # intervals in a stored sequence
-UNKNOWN = "unknown"  # the class of a sequence that has none of the modulations
+UNKNOWN = "unknown"  # the answer when no modulation, or no known emitter, fits
 
 
 class Sequences(NamedTuple):

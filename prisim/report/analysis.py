@@ -1,10 +1,8 @@
 """The report of one recording's emitters."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from itertools import combinations
-from typing import Any
 
-import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
@@ -12,16 +10,12 @@ from prisim.evaluation.agreement import SCORES
 from prisim.report.clustering import SAMPLE, scatter_plots
 from prisim.report.dendrogram import colour_of
 from prisim.report.page import plot_style, write_page
-from prisim.report.pattern import patterns
+from prisim.report.pattern import Panel, patterns
 from prisim.runs.run import Run
 from prisim.storage import parquet
 
-INTERVALS = "figures/intervals.parquet"
-SAMPLE_ROWS = 8000
-LEAST_SHOWN = 100  # pulses of each emitter, so that a faint one is seen
 MOST_DRAWN = 24  # emitters
 MOST_LISTED = 200
-INTERVALS_KEPT = 20_000
 AXES = {
     "toa_us": "Time (s)",
     "rf_mhz": "RF (MHz)",
@@ -33,29 +27,8 @@ AXES = {
 }
 
 
-def store_sample(run: Run, pulses: pl.DataFrame, labels: np.ndarray) -> None:
-    """The little that a report needs, so that it can be drawn again without the file."""
-    sizes = np.bincount(labels + 1).clip(1)
-    chances = np.maximum(SAMPLE_ROWS / len(labels), LEAST_SHOWN / sizes)
-    drawn = np.random.default_rng(0).random(len(labels)) < chances[labels + 1]
-    sample = pulses.select(name for name in AXES if name in pulses).with_columns(emitter=labels)
-    (run.folder / SAMPLE).write(parquet.encode(sample.filter(drawn).to_arrow()))
-
-
-def store_intervals(run: Run, pri_us: Mapping[int, np.ndarray]) -> None:
-    shown = list(pri_us)[:MOST_DRAWN]
-    intervals = pl.DataFrame(
-        {"emitter": shown, "pri_us": [pl.Series(pri_us[each][:INTERVALS_KEPT]) for each in shown]},
-        {"emitter": pl.Int64, "pri_us": pl.List(pl.Float32)},
-    )
-    (run.folder / INTERVALS).write(parquet.encode(intervals.to_arrow()))
-
-
-def write_analysis_report(run: Run) -> None:
-    metrics = run.metrics.read_json()
-    sample, intervals = (
-        pl.DataFrame(parquet.decode((run.folder / name).read())) for name in (SAMPLE, INTERVALS)
-    )
+def write_analysis_report(run: Run, panels: Sequence[Panel]) -> None:
+    metrics, sample = run.metrics.read_json(), parquet.read_frame(run.folder / SAMPLE)
     write_page(
         run.report,
         "analysis.html",
@@ -66,9 +39,9 @@ def write_analysis_report(run: Run) -> None:
         scores=SCORES,
         colour_of=colour_of,
         sampled=len(sample),
-        drawn=len(intervals),
+        drawn=len(panels),
         pulses=sorted_pulses(sample),
-        patterns=_patterns(intervals, metrics["emitters"]) if len(intervals) else None,
+        patterns=patterns(panels) if panels else None,
     )
 
 
@@ -98,12 +71,3 @@ def sorted_pulses(sample: pl.DataFrame) -> Figure | None:
             for *place, emitter in marks.select(x, y, "emitter").iter_rows():
                 axes.annotate(emitter, tuple(place), (4, 4), textcoords="offset points", size=8)
     return figure
-
-
-def _patterns(intervals: pl.DataFrame, emitters: list[dict[str, Any]]) -> Figure:
-    return patterns(
-        [
-            (f"Emitter {emitter}", pri_us.to_numpy(writable=True), emitters[emitter])
-            for emitter, pri_us in zip(*intervals, strict=True)
-        ]
-    )

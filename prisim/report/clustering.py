@@ -3,7 +3,6 @@
 from itertools import combinations
 
 import numpy as np
-import polars as pl
 from matplotlib.figure import Figure
 
 from prisim.clustering.choices import METRIC_NAMES
@@ -22,7 +21,7 @@ PANELS_ACROSS = 3
 
 def write_clustering_report(run: Run) -> None:
     metrics, figures = run.metrics.read_json(), (run.folder / FIGURES).read_json()
-    sample = pl.DataFrame(parquet.decode((run.folder / SAMPLE).read()))
+    sample = parquet.read_frame(run.folder / SAMPLE)
     *values, rows, clusters = (column.to_numpy() for column in sample)
     names = metrics["columns"][: len(values)]
     if len(values) == 1:

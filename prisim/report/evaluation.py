@@ -61,7 +61,7 @@ def _by_target(own: dict[str, Any]) -> list[list[dict[str, Any] | None]]:
 def _figures(run: Run, scores: draw.Scores) -> dict[str, Figure]:
     figures = {
         "confusion": draw.confusion_matrices(scores),
-        "examples": draw.example_sequences(pl.DataFrame(parquet.decode(run.examples.read()))),
+        "examples": draw.example_sequences(parquet.read_frame(run.examples)),
     }
     for name, part, function in (
         ("noise", "bands", draw.accuracy_against_noise),

@@ -25,25 +25,20 @@ def panels(count: int, columns: int, height: float) -> tuple[Figure, list[Axes]]
     return figure, [figure.add_subplot(rows, columns, panel + 1) for panel in range(count)]
 
 
+def plot_accuracies(axes: Axes, places: Any, points: list[dict[str, Any]], **style: Any) -> None:
+    low, middle, high = (np.array([p[key] for p in points]) for key in ("low", "accuracy", "high"))
+    axes.errorbar(places, middle, np.abs([middle - low, high - middle]), markersize=4, **style)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+
 def _accuracy_curves(scores: Scores, part: str, tick: Callable[[Any], str], label: str) -> Figure:
     figure = Figure(figsize=(WIDTH, 3.6))
     axes = figure.add_subplot()
     for key, own in scores.items():
-        low, middle, high = (
-            np.array([point[name] for point in own[part]]) for name in ("low", "accuracy", "high")
-        )
-        axes.errorbar(
-            np.arange(len(middle)),
-            middle,
-            np.abs([middle - low, high - middle]),
-            marker="o",
-            markersize=4,
-            capsize=3,
-            label=f"{key} ({len(own['classes'])} classes)",
-        )
-    axes.set_xticks(range(len(middle)), [tick(point) for point in own[part]])
+        name = f"{key} ({len(own['classes'])} classes)"
+        plot_accuracies(axes, range(len(own[part])), own[part], marker="o", capsize=3, label=name)
+    axes.set_xticks(range(len(own[part])), [tick(point) for point in own[part]])
     axes.set(xlabel=label, ylabel="Accuracy")
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="y", alpha=0.3)
     figure.legend(loc="outside right upper")
     return figure

@@ -2,9 +2,9 @@
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from prisim.evaluation.statistics import accuracy
+from prisim.report.evaluation_figures import plot_accuracies
 from prisim.report.page import plot_style, write_page
 from prisim.runs.series import Night, Series
 
@@ -36,30 +36,12 @@ def _trend(nights: list[Night]) -> Figure:
     for role, offset, line in (("challenger", -0.04, "o"), ("champion", 0.04, "s-")):
         tallies = {n: tally for n, night in enumerate(nights) if (tally := getattr(night, role))}
         points = [accuracy(tally.correct, tally.count) for tally in tallies.values()]
-        low, middle, high = (
-            np.array([p[key] for p in points]) for key in ("low", "accuracy", "high")
-        )
-        errors = np.abs([middle - low, high - middle])
-        axes.errorbar(
-            np.array(list(tallies)) + offset, middle, errors, fmt=line, markersize=4, label=role
-        )
-    promoted = {
-        n - 0.04: night.challenger.accuracy
-        for n, night in enumerate(nights)
-        if night.decision == "promoted"
-    }
-    axes.plot(
-        list(promoted),
-        list(promoted.values()),
-        "*",
-        markersize=13,
-        color="C2",
-        label="promoted",
-        zorder=3,
-    )
+        plot_accuracies(axes, np.array(list(tallies)) + offset, points, fmt=line, label=role)
+    promoted = np.flatnonzero([night.decision == "promoted" for night in nights])
+    winners = [nights[n].challenger.accuracy for n in promoted]
+    axes.plot(promoted - 0.04, winners, "*", markersize=13, color="C2", label="promoted", zorder=3)
     ticks = range(0, len(nights), -(-len(nights) // MAX_TICKS) or 1)
     axes.set_xticks(ticks, [nights[tick].name for tick in ticks], rotation=20, ha="right")
     axes.set_xlim(-0.5, len(nights) - 0.5)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside right upper")
     return figure

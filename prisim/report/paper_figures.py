@@ -20,17 +20,11 @@ def is_paper_scenario(data: dict[str, Any]) -> bool:
 
 def reductions(data: dict[str, Any], classifiers: dict[str, Any]) -> list[str]:
     """The ways in which a run on the paper's scenario is smaller than the paper's protocol."""
-    sizes = [
-        (data["test_per_class"], TEST_PER_CLASS, "test sequences per class"),
-        *(
-            size
-            for scores in classifiers.values()
-            for size in [
-                (scores["train_per_class"], TRAIN_PER_CLASS, "training sequences per class"),
-                *[(len(scores["history"]), EPOCHS, "epochs of cnn")] * (scores["name"] == "cnn"),
-            ]
-        ),
-    ]
+    sizes = [(data["test_per_class"], TEST_PER_CLASS, "test sequences per class")]
+    for scores in classifiers.values():
+        sizes.append((scores["train_per_class"], TRAIN_PER_CLASS, "training sequences per class"))
+        if scores["name"] == "cnn":
+            sizes.append((len(scores["history"]), EPOCHS, "epochs of cnn"))
     smaller = (
         f"{ours:,} {what}, not {theirs:,}" for ours, theirs, what in sizes if ours and ours < theirs
     )

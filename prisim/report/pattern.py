@@ -2,31 +2,32 @@
 
 import io
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from prisim.estimation.parameters import fit_pattern
-from prisim.pulses.sequences import Sequences
 from prisim.report.page import COLOURS, plot_style
 from prisim.storage.location import Location
 
 # More than so many cycles or intervals would be a blur.
 CYCLES, LEAST_SHOWN, USUALLY_SHOWN = 6, 64, 1000
 DATA, FITTED = COLOURS[:2]
-MOST_PANELS, MOST_TITLE = 12, 60
+MOST_TITLE = 60
 
-Panel = tuple[str, np.ndarray, Mapping[str, Any]]
-"""A name, the intervals, and what `estimate` gave for them."""
+
+class Panel(NamedTuple):
+    name: str
+    pri_us: np.ndarray
+    estimate: Mapping[str, Any]
+    ideal: tuple[np.ndarray, np.ndarray]
+    """The fitted pattern: when each of its intervals ends, and its length."""
 
 
 @plot_style
-def write_patterns(file: Location, rows: Sequence[Mapping[str, Any]], judged: Sequences) -> None:
-    """The first sequences, in the format that the file's suffix names."""
-    each = np.split(judged.pri_us, judged.offsets[1 : MOST_PANELS + 1])
-    panels = [(row["sequence"], own, row) for row, own in zip(rows, each[:-1], strict=False)]
+def write_patterns(file: Location, panels: Sequence[Panel]) -> None:
+    """In the format that the file's suffix names."""
     buffer = io.BytesIO()
     patterns(panels).savefig(buffer, format=file.name.rpartition(".")[2].lower(), dpi=130)
     file.write(buffer.getvalue())
@@ -37,17 +38,21 @@ def patterns(panels: Sequence[Panel]) -> Figure:
     across = min(2, len(panels))
     down = -(-len(panels) // across)
     figure = Figure(figsize=(9.5, 2.2 * down + 0.4))
-    for place, (name, pri_us, row) in enumerate(panels, 1):
+    for place, (name, pri_us, row, ideal) in enumerate(panels, 1):
         axes = figure.add_subplot(down, across, place)
-        _draw_pattern(axes, pri_us, row)
+        _draw_pattern(axes, pri_us, row, *ideal)
         axes.set_title(f"{name[:MOST_TITLE]}: {row['modulation']}", loc="left")
     return figure
 
 
-def _draw_pattern(axes: Axes, pri_us: np.ndarray, row: Mapping[str, Any]) -> None:
+def _draw_pattern(
+    axes: Axes,
+    pri_us: np.ndarray,
+    row: Mapping[str, Any],
+    ends_us: np.ndarray,
+    ideal_us: np.ndarray,
+) -> None:
     """The start of the sequence."""
-    ideal = fit_pattern(pri_us, row["modulation"]).ideal
-    ends_us, ideal_us = ideal() if ideal else (np.empty(0), np.empty(0))
     times_us = np.cumsum(pri_us, dtype=np.float64)
     count = min(_shown(times_us, ends_us, row), len(pri_us))
     times_us, shown_us = times_us[:count], pri_us[:count]
@@ -65,7 +70,7 @@ def _draw_pattern(axes: Axes, pri_us: np.ndarray, row: Mapping[str, Any]) -> Non
         bounds_us = row["mean_pri_us"] * (1 + row["jitter"] * np.array([-1, 1]))
         axes.axhspan(*bounds_us, color=FITTED, alpha=0.15, linewidth=0)
     low_us, high_us = _limits(shown_us, row)
-    notes = [f"first {count:,} of {len(pri_us):,} intervals"] * (count < len(pri_us))
+    notes = [f"first {count:,} of {len(pri_us):,} intervals"] if count < len(pri_us) else []
     if outside := np.count_nonzero((shown_us < low_us) | (shown_us > high_us)):
         notes.append(f"{outside:,} off the scale")
     label = f"Time ({unit})" + (f": {', '.join(notes)}" if notes else "")

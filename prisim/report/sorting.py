@@ -16,9 +16,7 @@ WORST_SHOWN = 10
 
 
 def write_sorting_report(run: Run) -> None:
-    scenes, sample = (
-        pl.DataFrame(parquet.decode((run.folder / name).read())) for name in (SCENES, SAMPLE)
-    )
+    scenes, sample = (parquet.read_frame(run.folder / name) for name in (SCENES, SAMPLE))
     write_page(
         run.report,
         "sorting.html",

@@ -10,7 +10,7 @@ from typing import Any
 from prisim.errors import InputError
 from prisim.runs.provenance import provenance
 from prisim.storage.lease import exclusive, is_held
-from prisim.storage.location import Location, StorageError
+from prisim.storage.location import Location, StorageError, Within
 from prisim.storage.versions import read_versioned, write_versioned
 
 RECORD = "run.json"
@@ -31,6 +31,10 @@ class Run:
     folder: Location
     record: dict[str, Any]
     """`spec`, `status`, `started`, `finished`, `provenance`, and the job's `result`."""
+
+    metrics, report = Within("metrics.json"), Within("report.html")
+    predictions, examples = Within("predictions.parquet"), Within("examples.parquet")
+    models = Within("models")
 
     @classmethod
     def open(cls, folder: Location) -> "Run":
@@ -103,23 +107,3 @@ class Run:
     @property
     def spec(self) -> dict[str, Any]:
         return dict(self.record["spec"])
-
-    @property
-    def metrics(self) -> Location:
-        return self.folder / "metrics.json"
-
-    @property
-    def predictions(self) -> Location:
-        return self.folder / "predictions.parquet"
-
-    @property
-    def examples(self) -> Location:
-        return self.folder / "examples.parquet"
-
-    @property
-    def report(self) -> Location:
-        return self.folder / "report.html"
-
-    @property
-    def models(self) -> Location:
-        return self.folder / "models"

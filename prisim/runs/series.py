@@ -9,7 +9,7 @@ from typing import Literal
 
 from prisim.errors import InputError
 from prisim.spec import Spec
-from prisim.storage.location import Location
+from prisim.storage.location import Location, Within
 from prisim.storage.versions import read_versioned, write_versioned
 
 CHALLENGER, CHAMPION = "challenger", "champion"
@@ -44,21 +44,8 @@ class Night(Spec):
 class Series:
     folder: Location
 
-    @property
-    def runs(self) -> Location:
-        return self.folder / "nights"
-
-    @property
-    def datasets(self) -> Location:
-        return self.folder / "datasets"
-
-    @property
-    def page(self) -> Location:
-        return self.folder / "history.html"
-
-    @property
-    def _records(self) -> Location:
-        return self.folder / "history"
+    runs, datasets = Within("nights"), Within("datasets")
+    page, _records = Within("history.html"), Within("history")
 
     def model(self, night: str) -> Location:
         return self.runs / night / "models" / CHALLENGER

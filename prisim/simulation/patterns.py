@@ -28,6 +28,17 @@ PATTERN = np.dtype(
     ],
     align=True,
 )
+# The truth that a shard stores of each pattern, beside its levels and dwells.
+PATTERN_COLUMNS = (
+    "mean_pri_us",
+    "min_pri_us",
+    "max_pri_us",
+    "period_pulses",
+    "amplitude",
+    "jitter",
+    "uniform_jitter",
+    "random_order",
+)
 
 IMPAIRMENT = np.dtype(
     [

@@ -6,26 +6,17 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BeforeValidator, Field, model_validator
 
+from prisim.pulses.sequences import UNKNOWN
 from prisim.simulation.arrivals import fill_sequences
 from prisim.simulation.catalogue import MODULATIONS, Modulations, parse_modulations
 from prisim.simulation.emitter_scenario import EmitterScenario
-from prisim.simulation.patterns import IMPAIRMENT, MAX_LEVELS, PATTERN, joined
+from prisim.simulation.patterns import IMPAIRMENT, MAX_LEVELS, PATTERN, PATTERN_COLUMNS, joined
 from prisim.simulation.scenario_files import scenario_fields
 from prisim.simulation.streams import stream
-from prisim.simulation.unknown import UNKNOWN, Unknown
+from prisim.simulation.unknown import Unknown
 from prisim.spec import Spec
 
 _RECORD_BYTES = np.dtype((np.void, PATTERN.itemsize))
-PATTERN_COLUMNS = (
-    "mean_pri_us",
-    "min_pri_us",
-    "max_pri_us",
-    "period_pulses",
-    "amplitude",
-    "jitter",
-    "uniform_jitter",
-    "random_order",
-)
 
 
 def _parse_with_unknown(given: Any) -> Any:

@@ -6,14 +6,13 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import BeforeValidator, Field
 
+from prisim.pulses.sequences import UNKNOWN
 from prisim.simulation.arrivals import arrival_times
 from prisim.simulation.distribution import Distribution, Microseconds, Share, fixed, within
 from prisim.simulation.emitter_scenario import EmitterScenario
 from prisim.simulation.modulations import Modulation
 from prisim.simulation.patterns import joined, table_patterns
 from prisim.simulation.scenario_files import scenario_fields
-
-UNKNOWN = "unknown"
 
 
 def _expand_patterns(given: Any) -> Any:

@@ -167,3 +167,13 @@ class Location:
             partial = entry.base_name.startswith(".") and entry.base_name.endswith(PARTIAL_SUFFIX)
             if partial and time.time() - entry.mtime_ns / 1e9 > ABANDONED_AFTER_S:
                 (self / entry.base_name).remove()
+
+
+@dataclass(frozen=True)
+class Within:
+    """As an attribute of a class that has a `folder`, the place of this name in that folder."""
+
+    name: str
+
+    def __get__(self, owner: Any, kind: object = None) -> Location:
+        return Location(f"{owner.folder}/{self.name}")

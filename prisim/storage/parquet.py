@@ -1,9 +1,14 @@
 """Tables as Parquet bytes."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+from prisim.storage.location import Location
+
+if TYPE_CHECKING:
+    import polars as pl
 
 ROW_GROUP_BYTES = 2 * 2**20
 
@@ -25,3 +30,9 @@ def encode(table: pa.Table, *, compress: bool = True) -> pa.Buffer:
 
 def decode(content: pa.Buffer, columns: list[str] | None = None) -> pa.Table:
     return pq.ParquetFile(pa.BufferReader(content)).read(columns, use_threads=False)
+
+
+def read_frame(file: Location) -> "pl.DataFrame":
+    import polars as pl
+
+    return pl.DataFrame(decode(file.read()))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from prisim.errors import InputError
+from prisim.errors import InputError, logger
 from prisim.storage.location import Location
 from prisim.tables.cells import Cells, Place, listed, quoted
 from prisim.tables.named_arrays import ArrayFile
@@ -20,8 +20,6 @@ MAX_ROWS = 10**9
 MAX_COLUMNS = 4096
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 UNIT_KEYS = ("unit", "units")  # of a column's own metadata
-
-logger = logging.getLogger("prisim")
 
 
 class Vocabulary(NamedTuple):
@@ -138,20 +136,10 @@ class Table(ABC):
         }
         return Cells(self.source, named, place, self.usual_decimal_mark)
 
-    def read(
-        self, numbers: Sequence[str], keys: Sequence[str] = (), optional: Sequence[str] = ()
-    ) -> pl.DataFrame:
-        """Every row of these columns, each under the name by which it was asked for.
-
-        `numbers` are finite, and integers stay integers. `keys` may be text but not empty.
-        Empty cells of the `optional` columns are null.
-        """
-        found = {name: self.require(name) for name in (*numbers, *keys, *optional)}
-        measured = [found[name] for name in numbers]
-        cells = self.cells(list(found.values()), measured)
-        named = {name: cells.keys(found[name]) for name in keys}
-        named |= {name: cells.optional(found[name]) for name in optional}
-        return pl.DataFrame(dict(zip(numbers, cells.numbers(measured), strict=True)) | named)
+    def read(self, names: Sequence[str]) -> pl.DataFrame:
+        """Columns of finite numbers, each under the name by which it was asked for."""
+        found = [self.require(name) for name in names]
+        return pl.DataFrame(dict(zip(names, self.cells(found, found).numbers(found), strict=True)))
 
     def _take_columns(self, schema: pl.Schema) -> None:
         self.columns = schema.names()

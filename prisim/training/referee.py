@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from prisim.classifiers.model import CARD, Epoch
-from prisim.storage.location import Location
+from prisim.storage.location import Location, Within
 
 POLL_S = 0.05
 
@@ -20,9 +20,7 @@ Ending = Literal["stopped", "diverged"]
 class Referee:
     folder: Location
 
-    @property
-    def _file(self) -> Location:
-        return self.folder / "verdict.json"
+    _file = Within("verdict.json")
 
     def _verdict(self) -> dict[str, Any]:
         return self._file.read_json() if self._file.exists() else {"epochs": 1, "ending": None}

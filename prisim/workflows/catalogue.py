@@ -35,5 +35,9 @@ def parse_job(fields: dict[str, Any], source: str, settings: Sequence[str] = ())
     return job.parse(fields, source)
 
 
+def read_fields(file: str | Path) -> dict[str, Any]:
+    return {"name": Path(file).stem[:60]} | read_yaml(file)
+
+
 def read_job(file: str | Path, settings: Sequence[str] = ()) -> Job:
-    return parse_job({"name": Path(file).stem[:60]} | read_yaml(file), str(file), settings)
+    return parse_job(read_fields(file), str(file), settings)

@@ -6,7 +6,7 @@ from typing import Any
 from prisim.errors import InputError
 from prisim.runs.places import storage_root
 from prisim.runs.run import RECORD, Run
-from prisim.runs.series import Series
+from prisim.runs.series import Night, Series
 from prisim.storage.location import Location
 from prisim.workflows.catalogue import parse_job
 from prisim.workflows.job import Result
@@ -46,17 +46,21 @@ def _runs_in(folder: Location, nested: bool) -> Iterator[tuple[Run, str | None]]
     elif Series(folder).runs.exists():
         series = Series(folder)
         champion = series.champion()
-        decisions = {
-            night.name: night.decision
-            + ", champion" * (night.name == champion)
-            + ", regression" * night.regressed
-            for night in series.nights()
-        }
+        decisions = {night.name: _describe(night, champion) for night in series.nights()}
         for night in series.runs.folders():
             yield from ((run, decisions.get(night.name)) for run, _ in _runs_in(night, False))
     elif nested:
         for child in folder.folders():
             yield from _runs_in(child, nested=child.name in ("runs", "nightly"))
+
+
+def _describe(night: Night, champion: str | None) -> str:
+    marks = {
+        night.decision: True,
+        "champion": night.name == champion,
+        "regression": night.regressed,
+    }
+    return ", ".join(mark for mark, holds in marks.items() if holds)
 
 
 def _row(found: tuple[Run, str | None], root: Location) -> dict[str, Any]:

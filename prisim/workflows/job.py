@@ -4,7 +4,8 @@ import hashlib
 import json
 from abc import abstractmethod
 from contextlib import AbstractContextManager
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, ClassVar
 
 from pydantic import Field
 
@@ -21,6 +22,9 @@ Result = dict[str, Any]
 
 
 class Job(Spec):
+    report: ClassVar[str | None] = None
+    """The function that draws it, by name, so that Matplotlib loads only when it is needed."""
+
     kind: str
     """Which job it is."""
     name: str = Field(default="run", min_length=1, max_length=60)
@@ -37,7 +41,13 @@ class Job(Spec):
 
     def write_report(self, run: Run) -> None:
         """Draw the report from what the run folder holds."""
-        raise InputError(f"A {self.kind} job has no report.")
+        if self.report is None:
+            raise InputError(f"A {self.kind} job has no report.")
+        resolve_name(f"prisim.report.{self.report}")(run)
+
+    def conclude(self, run: Run, result: Result) -> Result:
+        self.write_report(run)
+        return run.conclude(result | {"report": str(run.report)})
 
     def inputs(self) -> dict[str, Any]:
         """Digests of what the spec names but does not hold. If one changes, it is another run."""
@@ -59,8 +69,12 @@ class Job(Spec):
     def safe_name(self) -> str:
         return "".join(c if c.isalnum() or c in "-_" else "-" for c in self.name)
 
-    def run(self, out: str | None = None, address: str | None = None) -> Result:
+    def check_inputs(self) -> None:
+        """Refuse bad inputs before a folder is made for them."""
         self.plan()
+
+    def run(self, out: str | None = None, address: str | None = None) -> Result:
+        self.check_inputs()
         folder = self.folder(out)
         return {"out": str(folder)} | self.execute(folder, address)
 

@@ -1,12 +1,10 @@
 """Running a job on a cluster that is reached over HTTP."""
 
-import logging
 import os
 
+from prisim.errors import logger
 from prisim.storage.location import Location
 from prisim.workflows.job import Job, Result
-
-logger = logging.getLogger("prisim")
 
 
 def submit_job(job: Job, address: str, out: str | None, detach: bool) -> Result:

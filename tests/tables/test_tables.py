@@ -187,10 +187,11 @@ def test_lines_that_are_passed_over_are_announced(tmp_path, caplog):
 
 def test_keys_stay_text_and_only_optional_cells_may_be_empty(tmp_path):
     table = open_table(saved(tmp_path, "id,tag,x\n01,,1\n1,b,2\n"))
-    rows = table.read(["x"], keys=["id"], optional=["tag"])
-    assert rows.to_dict(as_series=False) == {"id": ["01", "1"], "tag": [None, "b"], "x": [1, 2]}
+    cells = table.cells(["x", "id", "tag"], ["x"])
+    columns = [cells.keys("id"), cells.optional("tag"), *cells.numbers(["x"])]
+    assert [column.to_list() for column in columns] == [["01", "1"], [None, "b"], [1, 2]]
     with pytest.raises(InputError, match="line 2, column 'tag': the cell is empty"):
-        table.read(["x"], keys=["tag"])
+        cells.keys("tag")
 
 
 @pytest.mark.parametrize("seed", range(5))

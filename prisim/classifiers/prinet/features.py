@@ -14,26 +14,19 @@ from prisim.classifiers.prinet.arithmetic import (
     signed_magnitude,
 )
 from prisim.classifiers.prinet.frame_evidence import CELLS, FRAME_CHANNELS, fill_frames
-from prisim.classifiers.prinet.interval_evidence import (
-    BEND,
-    CHANNELS,
-    DENSITY,
-    MAX_INTERVALS,
-    OCTAVE,
-    PAIR_RECURRENCE,
-    REACH,
-    REPAIRED_ZOOM,
-    STEP,
-    SUPPORT,
-    VALUE,
-    ZOOM,
-)
+from prisim.classifiers.prinet.interval_evidence import CHANNELS, MAX_INTERVALS, REACH
 
 # Each view is positions × channels.
 DETAIL = (256, CHANNELS)  # the first intervals, one by one
 COURSE = (128, 8)  # the whole sequence, a block at a time
 FRAMES = (CELLS, FRAME_CHANNELS)
-COUNTED = (ZOOM, VALUE, STEP, BEND, PAIR_RECURRENCE)
+COUNTED = (
+    intervals.ZOOM,
+    intervals.VALUE,
+    intervals.STEP,
+    intervals.BEND,
+    intervals.PAIR_RECURRENCE,
+)
 BINS, SCALARS = 40, 3
 SIZES = (*(a * b for a, b in (DETAIL, COURSE, FRAMES)), len(COUNTED) * BINS + SCALARS)
 ENDS = tuple(np.cumsum(SIZES).tolist())
@@ -82,8 +75,11 @@ def _fill_detail(channels: np.ndarray, count: int, out: np.ndarray) -> None:
 @kernel_part
 def _fill_course(channels: np.ndarray, count: int, out: np.ndarray) -> None:
     """Each block's best-supported interval, and the mean and scatter of its repaired ones."""
-    octave, support = channels[OCTAVE, REACH:], channels[SUPPORT, REACH:]
-    repaired, density = channels[REPAIRED_ZOOM, REACH:], channels[DENSITY, REACH:]
+    octave, support = channels[intervals.OCTAVE, REACH:], channels[intervals.SUPPORT, REACH:]
+    repaired, density = (
+        channels[intervals.REPAIRED_ZOOM, REACH:],
+        channels[intervals.DENSITY, REACH:],
+    )
     earlier_octave, earlier_mean = octave[0], repaired[0]
     for block in range(len(out)):
         start: Any = np.uint32(block * count // len(out))
@@ -98,8 +94,8 @@ def _fill_course(channels: np.ndarray, count: int, out: np.ndarray) -> None:
             first += weight * repaired[i]
             second += weight * repaired[i] * repaired[i]
         mean = first / total
-        out[block, 0] = as_byte(channels[VALUE, REACH + best])
-        out[block, 1] = as_byte(channels[ZOOM, REACH + best])
+        out[block, 0] = as_byte(channels[intervals.VALUE, REACH + best])
+        out[block, 1] = as_byte(channels[intervals.ZOOM, REACH + best])
         out[block, 2] = as_byte(signed_magnitude(octave[best] - earlier_octave))
         out[block, 3] = as_byte(support[best] - f32(0.6))
         out[block, 4] = as_byte(density[best])

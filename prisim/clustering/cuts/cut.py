@@ -1,6 +1,5 @@
 """From a tree to a label for each point."""
 
-import logging
 import math
 from numbers import Integral, Real
 
@@ -9,9 +8,7 @@ from numpy.typing import ArrayLike
 
 from prisim.clustering.cuts.merges import checked_tree, labels_after, merges_up_to
 from prisim.clustering.cuts.safe_area import automatic_cut
-from prisim.errors import InputError
-
-logger = logging.getLogger("prisim")
+from prisim.errors import InputError, logger
 
 
 def cut(

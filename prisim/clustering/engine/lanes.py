@@ -14,6 +14,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
@@ -21,6 +22,7 @@ TAG_BITS = 31
 
 # Kernels see `LanesType`; this name is for annotations.
 Lanes = Any
+lowest_lane = trailing_zeros  # of a mask
 
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
@@ -214,14 +216,6 @@ def first_lanes(_: Any, count: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         count = _call(builder, "llvm.smin.i64", _INT64, values[0], _INT64(WIDTH))
         return builder.sub(builder.shl(_INT64(1), count), _INT64(1))
-
-    return types.int64(types.int64), lower
-
-
-@intrinsic
-def lowest_lane(_: Any, mask: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.cttz(values[0], cgutils.true_bit)
 
     return types.int64(types.int64), lower
 

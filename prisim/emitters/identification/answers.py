@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from prisim.emitters.identification.library import UNKNOWN
 from prisim.emitters.identification.matching import KnownEmitters, Match
 from prisim.emitters.identification.overview import summarise_signatures
 from prisim.emitters.identification.signature import Signature
 from prisim.emitters.identification.sources import NO_LEVELS, Measured
+from prisim.pulses.sequences import UNKNOWN
 
 # With fewer, copies of one type are often taken for each other.
 ADVISED_RECORDINGS = 5

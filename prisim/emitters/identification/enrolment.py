@@ -1,14 +1,12 @@
 """Adding the recordings of one emitter to a library."""
 
-import logging
 from collections import defaultdict
 from typing import Any
 
 from prisim.emitters.identification.library import Enrolled, Enrolment, Library
 from prisim.emitters.identification.overview import summarise_emitter
 from prisim.emitters.identification.sources import NO_LEVELS, Measured, require_one_label
-
-logger = logging.getLogger("prisim")
+from prisim.errors import logger
 
 
 def enrol(library: Library, name: str, given: list[Measured]) -> dict[str, Any]:

@@ -14,11 +14,11 @@ from pydantic import Field
 
 from prisim.emitters.identification.signature import Signature
 from prisim.errors import InputError, unknown_name
+from prisim.pulses.sequences import UNKNOWN
 from prisim.spec import Spec
-from prisim.storage.location import Location
+from prisim.storage.location import Location, Within
 from prisim.storage.versions import read_versioned, write_versioned
 
-UNKNOWN = "unknown"
 FORMAT = "emitter library"
 MARKER = "library.json"
 MAX_NAME_LENGTH = 200
@@ -50,6 +50,7 @@ def check_name(name: str) -> str:
 @dataclass(frozen=True)
 class Library:
     folder: Location
+    _enrolment_folder = Within("enrolments")
 
     def read_emitters(self) -> dict[str, list[Enrolled]]:
         """The distinct recordings of each emitter, by name."""
@@ -60,7 +61,7 @@ class Library:
         return {name: list(found[name].values()) for name in sorted(found)}
 
     def read_emitters_if_any(self) -> dict[str, list[Enrolled]]:
-        """As `emitters`, but a folder that is empty or absent is a library yet to be made."""
+        """As `read_emitters`, but a folder that is empty or absent is a library yet to be made."""
         # List before looking for the marker: another writer makes that file before any other.
         names = self.folder.names()
         if (self.folder / MARKER).exists():
@@ -89,10 +90,6 @@ class Library:
         for file in own:
             file.remove()
         return len({each.signature.digest for e in own.values() for each in e.recordings})
-
-    @property
-    def _enrolment_folder(self) -> Location:
-        return self.folder / "enrolments"
 
     def _read_enrolments(self) -> Mapping[Location, Enrolment]:
         read_versioned(self.folder / MARKER, FORMAT)

@@ -1,6 +1,5 @@
 """The signatures of the recordings that users give, as files or as frames."""
 
-import logging
 import os
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -10,7 +9,7 @@ import polars as pl
 
 from prisim.emitters.identification.signature import Signature, measure_signature
 from prisim.emitters.sorting.single_emitter import require_single_emitter
-from prisim.errors import InputError
+from prisim.errors import InputError, logger
 from prisim.pulses.fields import PW, RF, STABLE_MEASURES
 from prisim.pulses.layout import PulseLayout
 from prisim.pulses.reader import read_recordings
@@ -24,8 +23,6 @@ NO_LEVELS = (
     "No PRI levels were found, so it can tell a type but hardly a copy. "
     "If it holds several emitters, separate them first with `prisim analyze`."
 )
-
-logger = logging.getLogger("prisim")
 
 
 class Origin(NamedTuple):

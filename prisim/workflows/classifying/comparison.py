@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
-import polars as pl
-
 from prisim.errors import InputError
 from prisim.evaluation.paired import Answers, paired_test
 from prisim.evaluation.statistics import fisher
@@ -45,7 +43,7 @@ def compare_runs(first: str, second: str) -> Result:
 
 
 def _answers(run: Run, key: str, scores: dict[str, Any]) -> Answers:
-    rows = pl.DataFrame(parquet.decode(run.predictions.read()))
+    rows = parquet.read_frame(run.predictions)
     return Answers(key, scores["classes"], rows.filter(classifier=key, split="test"))
 
 

@@ -7,7 +7,6 @@ from pydantic import Field
 
 from prisim.classifiers.model import Card, copy_model, weights_checksum
 from prisim.runs.model_lookup import SHIPPED, find_run_of, model_place, models_in
-from prisim.runs.run import Run
 from prisim.storage.location import Location
 from prisim.workflows.classifying.data_plan import TESTING, DataPlan, Splits
 from prisim.workflows.classifying.data_source import DataSource
@@ -20,6 +19,8 @@ INHERITED_SIZES = ("test_per_class", "band_per_class", "bands", "length_per_clas
 
 class EvaluationJob(DivisibleJob):
     """Scores stored models. The training set is scored too, if every model learnt from it."""
+
+    report = "evaluation:write_evaluation_report"
 
     kind: Literal["evaluation"] = "evaluation"
     models: tuple[str, ...] = Field(min_length=1, max_length=100)
@@ -90,10 +91,4 @@ class EvaluationJob(DivisibleJob):
             with self.executor(out, address) as executor:
                 sets = self._source.prepare(run, executor, self._splits)
                 metrics = score_models(run, models, sets, self._source, executor)
-            self.write_report(run)
-            return run.conclude({"classifiers": summary(metrics), "report": str(run.report)})
-
-    def write_report(self, run: Run) -> None:
-        from prisim.report.evaluation import write_evaluation_report
-
-        write_evaluation_report(run)
+            return self.conclude(run, {"classifiers": summary(metrics)})

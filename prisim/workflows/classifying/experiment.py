@@ -22,6 +22,8 @@ from prisim.workflows.job import Job, Result
 class ExperimentJob(Job):
     """Simulates or reads the data, trains every classifier, evaluates, and writes a report."""
 
+    report = "evaluation:write_evaluation_report"
+
     kind: Literal["experiment"] = "experiment"
     data: AnyData = Field(default={}, validate_default=True)
     """A scenario's sets; or, with `file`, your own labelled sequences."""
@@ -105,7 +107,7 @@ class ExperimentJob(Job):
         with self.claim(out) as run:
             folders = {each.key: run.models / each.key for each in self.models}
             with self.executor(out, address) as executor:
-                executor.require_trainers(self.resources)
+                executor.place_trainers(self.resources)
                 sets = self.data.prepare(run, executor, self._splits)
                 tasks = [
                     TrainingTask(each, sets["train"], sets["validation"], folders[each.key])
@@ -117,18 +119,13 @@ class ExperimentJob(Job):
                 repeats = {c.key: [each.key for each in self._repeats(c)] for c in self.classifiers}
                 repeats = {name: keys for name, keys in repeats.items() if len(keys) > 1}
                 metrics = score_models(run, folders, sets, self.data, executor, repeats)
-            self.write_report(run)
             spread = {"seed_spread": metrics["seed_spread"]} if repeats else {}
-            return run.conclude(
-                {"classifiers": summary(metrics), **spread, "report": str(run.report)}
-            )
+            return self.conclude(run, {"classifiers": summary(metrics), **spread})
 
     def write_report(self, run: Run) -> None:
-        from prisim.report.evaluation import write_evaluation_report
-
         if not self.evaluate:
             raise InputError(f"{run.folder} only trained. `prisim evaluate` writes a report.")
-        write_evaluation_report(run)
+        super().write_report(run)
 
 
 def _trained(models: dict[str, Location]) -> list[dict[str, Any]]:

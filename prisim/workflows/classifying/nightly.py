@@ -63,8 +63,7 @@ class NightlyJob(SearchingJob):
             metrics = tonight._compete(run, series, address)
             night = self._decide(name, run.record["against"], metrics, series)
             run.update(night=night.plain())
-            self.write_report(run)
-            result = run.conclude({"classifiers": summary(metrics), "report": str(run.report)})
+            result = self.conclude(run, {"classifiers": summary(metrics)})
             # The test sets are never used again, and their seed is in the run's spec.
             (run.folder / "data").remove()
         series.add(night.model_copy(update={"decided": now()}))
@@ -118,7 +117,7 @@ class NightlyJob(SearchingJob):
         kept = self.data.model_copy(update={"folder": self.data.folder or str(series.datasets)})
         fresh = self.data.model_copy(update={"folder": None, "seed": self.search.seed})
         with self.executor(run.folder, address) as executor:
-            executor.require_trainers(self.trial_resources)
+            executor.place_trainers(self.trial_resources)
             sets = kept.prepare(run, executor, TRAINING)
             sweep = self.find_winner(run, sets, models[CHALLENGER], executor)
             sets = fresh.prepare(run, executor, TESTING)
@@ -153,8 +152,3 @@ class NightlyJob(SearchingJob):
             decision="promoted" if promoted else "kept",
             regressed=regressed,
         )
-
-    def write_report(self, run: Run) -> None:
-        from prisim.report.sweep import write_sweep_report
-
-        write_sweep_report(run)

@@ -1,12 +1,11 @@
 """Classifying each recording in a file of one emitter."""
 
-import logging
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
-from prisim.errors import InputError
+from prisim.errors import InputError, logger
 from prisim.pulses.fields import STABLE_MEASURES
 from prisim.pulses.layout import PulseLayout
 from prisim.pulses.reader import read_recordings
@@ -14,8 +13,7 @@ from prisim.pulses.sequences import UNKNOWN
 from prisim.storage.location import Location
 
 PICTURES = (".png", ".svg", ".pdf")
-
-logger = logging.getLogger("prisim")
+MOST_PANELS = 12
 
 
 def classify_file(
@@ -35,9 +33,17 @@ def classify_file(
         for name, row in zip(sequences, estimates.iter_rows(named=True), strict=True)
     ]
     if plot is not None:
-        from prisim.report.pattern import write_patterns
+        from prisim.estimation.parameters import trace_pattern
+        from prisim.report.pattern import Panel, write_patterns
 
-        write_patterns(Location.of(plot), rows, judged)
+        shown = zip(
+            rows, np.split(judged.pri_us, judged.offsets[1 : MOST_PANELS + 1])[:-1], strict=False
+        )
+        panels = [
+            Panel(row["sequence"], own, row, trace_pattern(own, row["modulation"]))
+            for row, own in shown
+        ]
+        write_patterns(Location.of(plot), panels)
     if UNKNOWN in estimates["modulation"]:
         logger.info(
             "An unknown train may be several emitters. Given RF, pulse width or angle, "

@@ -47,7 +47,7 @@ def _predict(
         # Only some sets have the errors of estimates.
         run.predictions.write(parquet.encode(pa.concat_tables(parts, promote_options="default")))
     scratch.remove()
-    return pl.DataFrame(parquet.decode(run.predictions.read()))
+    return parquet.read_frame(run.predictions)
 
 
 def score_models(

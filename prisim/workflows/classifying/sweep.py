@@ -25,6 +25,8 @@ from prisim.workflows.job import Job, Result
 class SearchingJob(Job):
     """What a sweep and a nightly run share."""
 
+    report = "sweep:write_sweep_report"
+
     data: AnyData = Field(default={}, validate_default=True)
     """As for an experiment."""
     classifier: AnyClassifier = Field(default="cnn", validate_default=True)
@@ -104,21 +106,10 @@ class SweepJob(SearchingJob):
         with self.claim(out) as run:
             models = {self.classifier.key: run.models / self.classifier.key}
             with self.executor(out, address) as executor:
-                executor.require_trainers(self.trial_resources)
+                executor.place_trainers(self.trial_resources)
                 sets = self.data.prepare(run, executor, TRAINING + TESTING)
                 sweep = self.find_winner(run, sets, models[self.classifier.key], executor)
                 metrics = score_models(run, models, sets, self.data, executor, sweep=sweep)
-            self.write_report(run)
-            winner = sweep["trials"][sweep["winner"]]
-            return run.conclude(
-                {
-                    "winner": [{"trial": winner["trial"], **winner["values"]}],
-                    "classifiers": summary(metrics),
-                    "report": str(run.report),
-                }
-            )
-
-    def write_report(self, run: Run) -> None:
-        from prisim.report.sweep import write_sweep_report
-
-        write_sweep_report(run)
+            number = sweep["winner"]
+            winner = {"trial": number, **sweep["trials"][number]["values"]}
+            return self.conclude(run, {"winner": [winner], "classifiers": summary(metrics)})

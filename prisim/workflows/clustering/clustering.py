@@ -1,6 +1,5 @@
 """The job that clusters points: a tree, a label for each row, a summary and a report."""
 
-import logging
 from typing import Literal
 
 import numpy as np
@@ -9,9 +8,8 @@ from prisim.clustering import cost
 from prisim.clustering.choices import METRIC_NAMES, CutSpec, Method
 from prisim.clustering.cuts.groups import find_groups
 from prisim.clustering.cuts.merges import checked_tree
-from prisim.errors import InputError
+from prisim.errors import InputError, logger
 from prisim.pulses.points import Points, read_points
-from prisim.report.clustering import write_clustering_report
 from prisim.runs.run import Run
 from prisim.storage.location import Location
 from prisim.storage.npy import read_array, write_array
@@ -23,11 +21,11 @@ from prisim.workflows.job import Result
 TREE = "tree.npy"
 QUICK_POINTS = 10_000  # too few for even quadratic work to be worth timing
 
-logger = logging.getLogger("prisim")
-
 
 class ClusteringJob(PointsJob):
     """Builds the exact tree of a table's rows, cuts it, and writes a report."""
+
+    report = "clustering:write_clustering_report"
 
     kind: Literal["clustering"] = "clustering"
     method: Method = "single"
@@ -87,9 +85,5 @@ class ClusteringJob(PointsJob):
                     "The automatic cut and method ward are less swayed by strays.",
                     tiny,
                 )
-        self.write_report(run)
         del metrics["verdict"]
-        return {"method": self.method, "metric": self.metric, **metrics, "report": str(run.report)}
-
-    def write_report(self, run: Run) -> None:
-        write_clustering_report(run)
+        return self.conclude(run, {"method": self.method, "metric": self.metric, **metrics})

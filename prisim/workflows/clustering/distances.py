@@ -1,6 +1,5 @@
 """The job that writes the full matrix of pairwise distances."""
 
-import logging
 import time
 from functools import partial
 from typing import Literal
@@ -9,7 +8,7 @@ from pydantic import Field
 
 from prisim.clustering.choices import METRIC_NAMES
 from prisim.clustering.tiles import Tiling, write_tile
-from prisim.errors import InputError
+from prisim.errors import InputError, logger
 from prisim.pulses.points import Points, read_points
 from prisim.runs.run import Run
 from prisim.simulation.shards import require_room
@@ -20,8 +19,6 @@ from prisim.workflows.job import Result
 
 TILES = "tiles"
 MAX_TILES = 10**6
-
-logger = logging.getLogger("prisim")
 
 
 class DistancesJob(PointsJob):
@@ -76,11 +73,10 @@ class DistancesJob(PointsJob):
                 )
             executor.map(write, rest, "Writing tiles", seconds)
         folder.remove_abandoned_files()
-        return {
+        result = {
             "n_points": tiling.rows,
             "columns": points.selection.columns,
             "metric": self.metric,
-            "tile_rows": self.tile_rows,
-            "tiles": tiling.side**2,
-            "bytes": tiling.size(),
         }
+        sizes = {"tile_rows": self.tile_rows, "tiles": tiling.side**2, "bytes": tiling.size()}
+        return run.conclude(result | sizes)

@@ -1,6 +1,5 @@
 """What the jobs that take points have in common: where the points come from."""
 
-import logging
 from abc import abstractmethod
 from dataclasses import replace
 from functools import cached_property
@@ -11,6 +10,7 @@ from pydantic import BeforeValidator, Field
 
 from prisim.clustering.angles import embed_with_angles
 from prisim.clustering.choices import METRIC_NAMES, Metric
+from prisim.errors import logger
 from prisim.pulses.layout import BY_NAME, PulseLayout
 from prisim.pulses.points import Points, Selection, read_points, select_coordinates
 from prisim.runs.places import input_place
@@ -19,8 +19,6 @@ from prisim.simulation.recipe import Recipe
 from prisim.storage.location import Location
 from prisim.workflows.executor import Executor
 from prisim.workflows.job import DivisibleJob, Result
-
-logger = logging.getLogger("prisim")
 
 
 def _path_or_recipe(given: Any) -> Any:
@@ -77,10 +75,8 @@ class PointsJob(DivisibleJob):
         selection = self.file_selection
         return {str(self.data): selection.header.table.sha256} if selection else {}
 
-    def run(self, out: str | None = None, address: str | None = None) -> Result:
-        # No plan first: it may read the whole table, which `execute` checks in any case.
-        folder = self.folder(out)
-        return {"out": str(folder)} | self.execute(folder, address)
+    def check_inputs(self) -> None:
+        """The plan may read the whole table, which `execute` checks in any case."""
 
     def execute(self, out: Location, address: str | None) -> Result:
         # A file is read before the folder is claimed, so that a bad one leaves nothing behind.
@@ -90,7 +86,7 @@ class PointsJob(DivisibleJob):
                 [scenes] = executor.simulate({out / "data": self.data})
                 points = self._load(self._select(scenes.folder), out)
             assert points
-            return run.conclude(self.process(points, run, executor))
+            return self.process(points, run, executor)
 
     def _load(self, selection: Selection, out: Location) -> Points:
         points = read_points(selection)

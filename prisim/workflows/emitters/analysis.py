@@ -1,6 +1,5 @@
 """The job that sorts one recording, and names and measures each emitter's modulation."""
 
-import logging
 from functools import cached_property
 from typing import Any, Literal
 
@@ -12,18 +11,22 @@ from prisim.classifiers.model import Model, weights_checksum
 from prisim.emitters.analysis import Analysis, analyze
 from prisim.emitters.sorting.channels import STRAY
 from prisim.emitters.sorting.deinterleave import find_sorting_columns
+from prisim.errors import logger
 from prisim.estimation.description import describe
+from prisim.estimation.parameters import trace_pattern
 from prisim.evaluation.agreement import add_main_labels, count_pairs, score_agreement
 from prisim.pulses.layout import BY_NAME, PulseLayout
 from prisim.pulses.reader import read_recording
 from prisim.pulses.recording import Recording
-from prisim.report.analysis import store_intervals, store_sample, write_analysis_report
+from prisim.report.analysis import write_analysis_report
+from prisim.report.pattern import Panel
 from prisim.runs.model_lookup import best_model_in, model_place
 from prisim.runs.places import input_place
 from prisim.runs.run import Run
 from prisim.storage import parquet
 from prisim.storage.location import Location
 from prisim.storage.spreadsheet import as_csv
+from prisim.workflows.emitters.figure_data import INTERVALS, store_intervals, store_sample
 from prisim.workflows.job import Job, Result
 from prisim.workflows.row_labels import store_labels
 
@@ -31,8 +34,6 @@ TIMES_ONLY = (
     "With no RF, pulse width or angle to sort by, all pulses are taken as one emitter. "
     "If the file has them, name them with --rf-column, --pw-column and --aoa-column."
 )
-
-logger = logging.getLogger("prisim")
 
 
 class AnalysisJob(Job):
@@ -80,11 +81,16 @@ class AnalysisJob(Job):
             run.metrics.write_json(metrics)
             store_sample(run, recording.pulses, analysis.labels)
             store_intervals(run, analysis.pri_us)
-            self.write_report(run)
-            return run.conclude(metrics | {"report": str(run.report)})
+            return self.conclude(run, metrics)
 
     def write_report(self, run: Run) -> None:
-        write_analysis_report(run)
+        emitters, panels = run.metrics.read_json()["emitters"], []
+        for number, stored in zip(*parquet.read_frame(run.folder / INTERVALS), strict=True):
+            pri_us, row = stored.to_numpy(writable=True), emitters[number]
+            panels.append(
+                Panel(f"Emitter {number}", pri_us, row, trace_pattern(pri_us, row["modulation"]))
+            )
+        write_analysis_report(run, panels)
 
 
 def _results(recording: Recording, analysis: Analysis) -> tuple[pl.DataFrame, dict[str, Any]]:

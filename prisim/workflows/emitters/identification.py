@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from prisim.emitters.identification import holdout
 from prisim.emitters.identification.matching import THRESHOLD
 from prisim.emitters.identification.signature import LEAST_INTERVALS, measure_signature
-from prisim.report.identification import FIGURES, write_identification_report
+from prisim.report.identification import FIGURES
 from prisim.runs.run import Run
 from prisim.simulation.fleet import FleetScenario, copy_streams, record_copy
 from prisim.simulation.recipe import Recipe
@@ -25,6 +25,8 @@ SECONDS_PER_PULSE = 4e-6  # to simulate, measure and match a fleet, roughly
 
 
 class IdentificationJob(DivisibleJob):
+    report = "identification:write_identification_report"
+
     kind: Literal["identification"] = "identification"
     data: Recipe = Recipe.parse({"scenario": "fleet", "scenes": 1}, "identification")
     """Each of its `scenes` is a fleet, with a library of its own."""
@@ -74,14 +76,13 @@ class IdentificationJob(DivisibleJob):
             seconds = SECONDS_PER_PULSE * self.scenario.fleet_pulses * len(missing)
             with self.executor(out, address) as executor:
                 executor.map(self._store_distances, missing, "Fleets", seconds)
-            fleets = (pl.DataFrame(parquet.decode(file.read())) for file in files)
+            fleets = (parquet.read_frame(file) for file in files)
             first = next(fleets)
             answers = [
                 holdout.choose_answers(each, self.threshold) for each in chain([first], fleets)
             ]
             metrics = self._store(run, pl.concat(answers), first)
-            self.write_report(run)
-            return run.conclude(_result(metrics) | {"report": str(run.report)})
+            return self.conclude(run, _result(metrics))
 
     def _streams(self, fleet: int) -> list[np.random.Generator]:
         count = self.scenario.copies + self.strangers
@@ -136,9 +137,6 @@ class IdentificationJob(DivisibleJob):
         (run.folder / FIGURES).write_json(figures | _curves(answers, self.threshold))
         run.metrics.write_json(metrics)
         return metrics
-
-    def write_report(self, run: Run) -> None:
-        write_identification_report(run)
 
 
 def _matrix(distances: pl.DataFrame, features: str) -> np.ndarray:

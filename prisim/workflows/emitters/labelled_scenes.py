@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 from pyarrow import fs
@@ -23,7 +24,7 @@ Batch = Callable[[], Iterator[Scene]]
 
 
 def simulated(recipe: Recipe) -> list[Batch]:
-    return [partial(_simulate, recipe, index) for index in range(recipe.shard_count)]
+    return [partial(_split_shard, recipe.shard, index) for index in range(recipe.shard_count)]
 
 
 def stored(place: Location, layout: PulseLayout) -> list[Batch]:
@@ -34,7 +35,7 @@ def stored(place: Location, layout: PulseLayout) -> list[Batch]:
             raise InputError(
                 f"{place} holds no interleaved emitters to sort. Simulate --scenario mixture."
             )
-        return [partial(_read_shard, dataset, shard) for shard in dataset.shards]
+        return [partial(_split_shard, dataset.read, shard) for shard in dataset.shards]
     return [partial(_read_file, place, file, layout) for file in files_in(place)]
 
 
@@ -58,16 +59,8 @@ def files_in(place: Location) -> list[Location]:
     )
 
 
-def _simulate(recipe: Recipe, index: int) -> Iterator[Scene]:
-    return _split_shard(recipe.shard(index))
-
-
-def _read_shard(dataset: Dataset, shard: Shard) -> Iterator[Scene]:
-    return _split_shard(dataset.read(shard))
-
-
-def _split_shard(shard: pa.Table) -> Iterator[Scene]:
-    return ((f"scene {each.name}", each) for each in read_recordings(shard))
+def _split_shard(fetch: Callable[[Any], pa.Table], shard: Shard | int) -> Iterator[Scene]:
+    return ((f"scene {each.name}", each) for each in read_recordings(fetch(shard)))
 
 
 def _read_file(place: Location, file: Location, layout: PulseLayout) -> Iterator[Scene]:

@@ -15,8 +15,7 @@ from prisim.evaluation.agreement import SCORES, count_pairs, score_agreement
 from prisim.evaluation.statistics import bootstrap_mean
 from prisim.pulses.layout import BY_NAME, PulseLayout
 from prisim.pulses.recording import NO_LABEL
-from prisim.report.analysis import store_sample
-from prisim.report.sorting import SCENES, write_sorting_report
+from prisim.report.sorting import SCENES
 from prisim.runs.places import input_place
 from prisim.runs.run import Run
 from prisim.simulation.recipe import Recipe
@@ -24,6 +23,7 @@ from prisim.simulation.scenario_files import scenario_fields
 from prisim.storage import parquet
 from prisim.storage.location import Location
 from prisim.storage.spreadsheet import as_csv
+from prisim.workflows.emitters.figure_data import store_sample
 from prisim.workflows.emitters.labelled_scenes import Batch, files_in, simulated, stored
 from prisim.workflows.job import DivisibleJob, Result
 
@@ -43,6 +43,8 @@ def _path_or_scenes(given: Any) -> Any:
 
 class SortingJob(DivisibleJob):
     """Sorts labelled scenes of interleaved emitters, and scores the result."""
+
+    report = "sorting:write_sorting_report"
 
     kind: Literal["sorting"] = "sorting"
     data: Annotated[str | Recipe, BeforeValidator(_path_or_scenes)] = Field(
@@ -94,15 +96,11 @@ class SortingJob(DivisibleJob):
             self._store_picture(run, *min(scenes, key=lambda each: each[0]["v_measure"]))
             metrics = _summarise(table)
             run.metrics.write_json(metrics)
-            self.write_report(run)
-            return run.conclude(metrics | {"report": str(run.report)})
+            return self.conclude(run, metrics)
 
     def _store_picture(self, run: Run, scores: dict[str, Any], batch: Batch) -> None:
         pulses = next(scene.pulses for name, scene in batch() if name == scores["scene"])
         store_sample(run, pulses, _sort_without(self.ignore, pulses))
-
-    def write_report(self, run: Run) -> None:
-        write_sorting_report(run)
 
 
 def _sort_without(ignore: tuple[str, ...], pulses: pl.DataFrame) -> np.ndarray:

@@ -13,15 +13,10 @@ import numpy as np
 from prisim.clustering.engine import lanes
 from prisim.clustering.engine.kernel_options import kernel, kernel_part
 from prisim.clustering.engine.lanes import WIDTH
+from prisim.clustering.engine.mutual import rules
 from prisim.clustering.engine.mutual.clusters import COMPLETE, Clusters, merge
 from prisim.clustering.engine.mutual.merging import Chain, extend, new_chain
-from prisim.clustering.engine.mutual.rules import (
-    Scratch,
-    gather_points,
-    new_scratch,
-    pool,
-    pooled_distances,
-)
+from prisim.clustering.engine.mutual.rules import Scratch, pool
 from prisim.clustering.engine.team import steps
 
 _ENTRIES_PER_POINT = 32
@@ -52,7 +47,9 @@ class Table(NamedTuple):
 def lay_out(clusters: Clusters, live: np.ndarray) -> Layout:
     live = live[np.argsort(-clusters.sizes[live], kind="stable")]
     starts, owners = np.zeros(len(live) + 1, np.int64), np.empty(clusters.points, np.int32)
-    layout = Layout(clusters.rule, live, starts, owners, new_scratch(clusters, gathering=True))
+    layout = Layout(
+        clusters.rule, live, starts, owners, rules.new_scratch(clusters, gathering=True)
+    )
     _lay_out(clusters, layout)
     return layout
 
@@ -61,7 +58,9 @@ def lay_out(clusters: Clusters, live: np.ndarray) -> Layout:
 def _lay_out(clusters: Clusters, layout: Layout) -> None:
     for slot in range(len(layout.live)):
         start = layout.starts[slot]
-        layout.starts[slot + 1] = gather_points(clusters, layout.live[slot], layout.points, start)
+        layout.starts[slot + 1] = rules.gather_points(
+            clusters, layout.live[slot], layout.points, start
+        )
         for point in range(start, layout.starts[slot + 1]):
             layout.owners[point] = slot
 
@@ -103,7 +102,7 @@ def _pool_into(
     """Pool the distances between two ranges of points into `row[other's slot - first]`."""
     start, stop = others
     for at in range(start, stop, WIDTH):
-        found = pooled_distances(layout.rule, layout.points, at, own[0], own[1])
+        found = rules.pooled_distances(layout.rule, layout.points, at, own[0], own[1])
         for lane in range(WIDTH):  # a fixed count unrolls, which keeps `found` in registers
             if at + lane < stop:
                 slot = np.uint32(layout.owners[np.uint32(at + lane)] - first)
@@ -171,7 +170,7 @@ def _row_of(clusters: Clusters, layout: Layout, table: Table, slot: int, spared:
         table.rows[slot], table.slots[row] = row, slot
         table.pooled[row] = 0.0
         count = len(layout.owners)
-        own = count, gather_points(clusters, layout.live[slot], layout.points, count)
+        own = count, rules.gather_points(clusters, layout.live[slot], layout.points, count)
         evaluations = _pool_into(table.pooled[row], np.int32(0), layout, own, (np.int64(0), count))
         layout.points.evaluations[0] += evaluations
     return table.rows[slot]

@@ -4,15 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prisim.clustering.engine import lanes
+from prisim.clustering.engine import kdtree, lanes
 from prisim.clustering.engine.edges import pack_ends
-from prisim.clustering.engine.kdtree import (
-    KdTree,
-    build_tree,
-    empty_columns,
-    fit_least,
-    push_children,
-)
+from prisim.clustering.engine.kdtree import KdTree
 from prisim.clustering.engine.kernel_options import kernel, kernel_part
 from prisim.clustering.engine.lanes import WIDTH
 from prisim.clustering.engine.mutual.clusters import Clusters
@@ -35,9 +29,9 @@ class Index(NamedTuple):
 
 def build_index(clusters: Clusters, live: np.ndarray) -> Index:
     """Takes over `live`, the int32 clusters to index. O(d m log m)."""
-    columns = empty_columns(len(live), clusters.places.shape[1])
+    columns = kdtree.empty_columns(len(live), clusters.places.shape[1])
     _gather_centroids(clusters.places, live, columns)
-    tree = build_tree(columns, live)
+    tree = kdtree.build_tree(columns, live)
     index = Index(tree, np.ones(len(live) + WIDTH), np.empty(len(tree.nodes)))
     _gather_bulks(clusters, index)
     return index
@@ -55,7 +49,7 @@ def _gather_bulks(clusters: Clusters, index: Index) -> None:
     for slot, cluster in enumerate(index.tree.ids):
         index.bulks[slot] = bulk_of(clusters, np.int64(cluster))
     for at in range(len(index.least_bulks) - 1, -1, -1):
-        fit_least(index.tree, np.int64(at), index.bulks, index.least_bulks)
+        kdtree.fit_least(index.tree, np.int64(at), index.bulks, index.least_bulks)
 
 
 @kernel_part
@@ -72,7 +66,7 @@ def replace(clusters: Clusters, index: Index, slot: int, cluster: int, path: np.
     while tree.nodes[at].right:
         path[depth], depth = at, depth + 1
         at = at + 1 if slot < tree.nodes[at + 1].stop else tree.nodes[at].right
-    fit_least(tree, at, index.bulks, index.least_bulks)
+    kdtree.fit_least(tree, at, index.bulks, index.least_bulks)
     for axis in range(len(tree.columns)):
         row, low, high = tree.columns[axis], np.inf, -np.inf
         for other in range(tree.nodes[at].start, tree.nodes[at].stop):
@@ -82,7 +76,7 @@ def replace(clusters: Clusters, index: Index, slot: int, cluster: int, path: np.
     for level in range(depth - 1, -1, -1):
         at = path[level]
         right = tree.nodes[at].right
-        fit_least(tree, at, index.bulks, index.least_bulks)
+        kdtree.fit_least(tree, at, index.bulks, index.least_bulks)
         for axis in range(len(tree.columns)):
             boxes[at, 0, axis] = min(boxes[at + 1, 0, axis], boxes[right, 0, axis])
             boxes[at, 1, axis] = max(boxes[at + 1, 1, axis], boxes[right, 1, axis])
@@ -134,7 +128,7 @@ def find_nearest(
             elif tree.boxes[at, 0, 0] == np.inf:
                 continue
             if node.right:
-                top = push_children(tree, at, tree.columns[node.axis, slot], stack, top)
+                top = kdtree.push_children(tree, at, tree.columns[node.axis, slot], stack, top)
                 continue
             for start in range(node.start, node.stop, WIDTH):
                 gaps = _squares_to_slots(tree, slot, start)

@@ -1,4 +1,4 @@
-"""Complete, Ward and average linkage by a team of replicas."""
+"""Complete, Ward and average linkage by a team of workers, each with a copy of the clusters."""
 
 import math
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from prisim.clustering.engine.kdtree import empty_columns
 from prisim.clustering.engine.kernel_options import kernel
 from prisim.clustering.engine.mutual import clusters
 from prisim.clustering.engine.mutual.distance_table import rows_that_fit
-from prisim.clustering.engine.mutual.worker_copy import Replica, Share
+from prisim.clustering.engine.mutual.worker_copy import Share, WorkerCopy
 from prisim.clustering.engine.pair_sort import sort_pairs
 from prisim.clustering.engine.team import Team
 
@@ -39,15 +39,13 @@ def merging_edges(
     rows, duplicates = _hand_out(points, scale, rule, team)
     advance(len(duplicates.ends))
     everyone = [()] * team.workers
-    remaining = (
-        len(rows)
-        if skips_rounds(method, points.shape[1])
-        else _run_rounds(len(rows), rule, team, advance)
-    )
-    parts = team.call(Replica.pool_blocks, everyone) if remaining > 1 else []
+    remaining = len(rows)
+    if not skips_rounds(method, points.shape[1]):
+        remaining = _run_rounds(remaining, rule, team, advance)
+    parts = team.call(WorkerCopy.pool_blocks, everyone) if remaining > 1 else []
     blocks = {start: block for part in parts for start, block in part.items()}
     for_first = [(blocks if rank == 0 else {},) for rank in range(team.workers)]
-    [(children, squares)] = filter(None, team.call(Replica.result, for_first))
+    [(children, squares)] = filter(None, team.call(WorkerCopy.result, for_first))
     advance(remaining - 1)
     ends = np.empty(len(squares), np.int64)
     _name_by_rows(children, np.resize(rows, 2 * len(rows) - 1), ends)
@@ -62,8 +60,8 @@ def _run_rounds(points: int, rule: int, team: Team, advance: Callable[[int], obj
     everyone = [()] * team.workers
     remaining = points
     while remaining > (4 * math.isqrt(points) if by_table else 1):
-        findings = [part for parts in team.call(Replica.search, everyone) for part in parts]
-        left = team.call(Replica.merge_pairs, [(findings,)] * team.workers)[0]
+        findings = [part for parts in team.call(WorkerCopy.search, everyone) for part in parts]
+        left = team.call(WorkerCopy.merge_pairs, [(findings,)] * team.workers)[0]
         advance(remaining - left)
         stalled, remaining = remaining - left < _WORTHWHILE_SHARE * remaining, left
         if not stalled:
@@ -72,7 +70,7 @@ def _run_rounds(points: int, rule: int, team: Team, advance: Callable[[int], obj
             break
         # Without the table's memory, a cluster that grows point by point could take cubic time.
         budget = points**2 / 2 if by_table else math.inf
-        left = team.call(Replica.halve_by_chains, [(budget,)] * team.workers)[0]
+        left = team.call(WorkerCopy.halve_by_chains, [(budget,)] * team.workers)[0]
         advance(remaining - left)
         if remaining - left < remaining // 2:
             return left
@@ -87,7 +85,7 @@ def _hand_out(points: np.ndarray, scale: float, rule: int, team: Team) -> tuple[
     tree, copies, duplicates = collapse_duplicates(columns, np.arange(len(points), dtype=np.int32))
     distinct = columns[:, : len(copies)].T
     shares = [Share(rank, team.workers, team.threads) for rank in range(team.workers)]
-    team.create(Replica, [(distinct, copies, rule, share) for share in shares])
+    team.create(WorkerCopy, [(distinct, copies, rule, share) for share in shares])
     return tree.ids, duplicates
 
 

@@ -28,7 +28,7 @@ class Share(NamedTuple):
     threads: int
 
 
-class Replica:
+class WorkerCopy:
     """A member of a `Team`, one to a worker."""
 
     def __init__(self, points: np.ndarray, copies: np.ndarray, rule: int, share: Share) -> None:

@@ -8,13 +8,8 @@ from prisim.clustering.engine.edges import Edges, empty_edges, pack_ends, preced
 from prisim.clustering.engine.kdtree import KdTree, square_between
 from prisim.clustering.engine.kernel_options import kernel, kernel_part
 from prisim.clustering.engine.lanes import WIDTH, lowest_lane
-from prisim.clustering.engine.single.searches import (
-    NEIGHBOURS,
-    RANKING_SLACK,
-    Labels,
-    Queries,
-    find_outsiders,
-)
+from prisim.clustering.engine.single import searches
+from prisim.clustering.engine.single.searches import Labels, Queries
 
 # An edge out of a component: its squared length, its rows, and the component at its far end.
 EXIT = np.dtype([("square", "f8"), ("ends", "i8"), ("source", "i4"), ("target", "i4")], align=True)
@@ -29,7 +24,7 @@ _TINY = float(np.finfo(np.float64).tiny)  # below this, relative precision no lo
 class Outlook(NamedTuple):
     """What each point knows of its nearest *outsider*: a point of the cell in another component."""
 
-    neighbours: np.ndarray  # (n, NEIGHBOURS) int32
+    neighbours: np.ndarray  # (n, searches.NEIGHBOURS) int32
     horizons: np.ndarray  # (n,)
     nearest: np.ndarray  # (n,) int32
     squares: np.ndarray  # (n,): its squared distance, or a lower bound while it is unknown
@@ -87,7 +82,7 @@ def offer_known_exits(tree: KdTree, labels: Labels, outlook: Outlook, exits: np.
 def _consult_list(tree: KdTree, labels: Labels, outlook: Outlook, point: int) -> int:
     label, horizon = labels.points[point], outlook.horizons[point]
     outsiders = 0
-    for rank in range(NEIGHBOURS):
+    for rank in range(searches.NEIGHBOURS):
         outsiders |= (labels.points[np.uint32(outlook.neighbours[point, rank])] != label) << rank
     nearest, least = UNLISTED, horizon
     evaluations = 0
@@ -96,7 +91,7 @@ def _consult_list(tree: KdTree, labels: Labels, outlook: Outlook, point: int) ->
         outsiders &= outsiders - 1
         square = square_between(tree.columns, point, other)
         evaluations += 1
-        if square > least * RANKING_SLACK + _TINY:
+        if square > least * searches.RANKING_SLACK + _TINY:
             break
         if square < least or (
             square == least and nearest >= 0 and tree.ids[other] < tree.ids[nearest]
@@ -129,7 +124,9 @@ def search_for_exits(
             queries.labels[count], queries.squares[count], askers[count] = label, limit, point
             count += 1
         if count == WIDTH or point == span[1] - 1:
-            evaluations += find_outsiders(tree, labels, queries, (np.int64(0), count), stack)
+            evaluations += searches.find_outsiders(
+                tree, labels, queries, (np.int64(0), count), stack
+            )
             for query in range(count):
                 asker = np.int64(askers[query])
                 outlook.squares[asker] = queries.squares[query]

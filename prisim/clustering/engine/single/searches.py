@@ -4,14 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prisim.clustering.engine import lanes
-from prisim.clustering.engine.kdtree import (
-    KdTree,
-    fit_least,
-    push_children,
-    squares_to_box,
-    squares_to_point,
-)
+from prisim.clustering.engine import kdtree, lanes
+from prisim.clustering.engine.kdtree import KdTree
 from prisim.clustering.engine.kernel_options import kernel
 from prisim.clustering.engine.lanes import TAG_BITS, WIDTH
 from prisim.clustering.engine.team import steps
@@ -72,17 +66,17 @@ def _list_neighbours(
             top -= 1
             index = stack[top]
             node = tree.nodes[index]
-            gaps = squares_to_box(columns, start, tree.boxes, index)
+            gaps = kdtree.squares_to_box(columns, start, tree.boxes, index)
             active = (gaps <= ranking[-1]) & lanes.first_lanes(count)
             if not active:
                 continue
             if node.right:
                 toward = columns[node.axis, start + lanes.lowest_lane(active)]
-                top = push_children(tree, index, toward, stack, top)
+                top = kdtree.push_children(tree, index, toward, stack, top)
                 continue
             evaluations += count * (node.stop - node.start)
             for other in range(node.start, node.stop):
-                squares = squares_to_point(columns, start, columns, other)
+                squares = kdtree.squares_to_point(columns, start, columns, other)
                 ranking = lanes.insert_tagged(ranking, squares, other)
         for rank in range(NEIGHBOURS):
             lanes.store(keys[rank], 0, ranking[rank])
@@ -103,7 +97,7 @@ def separate_labels(tree: KdTree) -> Labels:
 @kernel
 def _fit_least_rows(tree: KdTree, least_rows: np.ndarray) -> None:
     for index in range(len(least_rows) - 1, -1, -1):
-        fit_least(tree, index, tree.ids, least_rows)
+        kdtree.fit_least(tree, index, tree.ids, least_rows)
 
 
 @kernel
@@ -143,7 +137,7 @@ def find_outsiders(
             foreign = (own != labels.nodes[index]) & asking
             if not foreign:
                 continue
-            gaps = squares_to_box(queries.columns, start, tree.boxes, index)
+            gaps = kdtree.squares_to_box(queries.columns, start, tree.boxes, index)
             active = (gaps <= limits) & foreign
             # Seen from far enough, a whole group of points rounds to one distance. Steering by
             # rows then finds the winner without visiting the rest.
@@ -155,14 +149,14 @@ def find_outsiders(
                 if tied & active == active:
                     lower_left = labels.least_rows[index + 1] == labels.least_rows[index]
                     toward = -np.inf if lower_left else np.inf
-                top = push_children(tree, index, toward, stack, top)
+                top = kdtree.push_children(tree, index, toward, stack, top)
                 continue
             if not active:
                 floors = lanes.where(foreign, lanes.minimum(floors, gaps), floors)
                 continue
             evaluations += lanes.count_lanes(foreign) * (node.stop - node.start)
             for other in range(node.start, node.stop):
-                squares = squares_to_point(queries.columns, start, tree.columns, other)
+                squares = kdtree.squares_to_point(queries.columns, start, tree.columns, other)
                 foreign = own != labels.points[other]
                 floors = lanes.where(foreign, lanes.minimum(floors, squares), floors)
                 better = (squares <= limits) & foreign & asking
