@@ -1,43 +1,54 @@
 """Dwell and switch: cut the track into dwells, count their pulses, and find their cycle."""
 
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from prisim.estimation.clusters import level_noise, peaks
-from prisim.estimation.fit import Fit
-from prisim.estimation.tracking import Track, follow
+from prisim.estimation.fit import Fit, summarise_levels
+from prisim.estimation.peaks import estimate_noise, find_peaks
+from prisim.estimation.tracking import Track, follow_train
 
-MAX_CANDIDATES = 32  # levels
-MAX_DWELLS = 256  # that are searched for the cycle
-MAX_GAP_PULSES = 64  # of one level, between two dwells' tracks
+MAX_LEVELS = 32  # tracking takes time in proportion
+PEAK_SIGMAS = 1.5  # a level's half-width: narrow, since a split level is rejoined, a merged one not
+SHORT_RECORDING = 300  # pulses: up to here two like intervals propose a level, and beyond, three
+MAX_SHORT_STEPS = 3  # in the links that levels rest on: a longer one can fit a level by chance
+MULTIPLE_SIGMAS = 2  # for each step: a run this near a multiple of its neighbour may be losses
+MIN_LOSS_CHANCE = 1e-4  # of so many losses in a row: a less likely run is a dwell after all
+SAME_SIGMAS, LEVEL_VARIANCE = 4, 0.1  # of one level's means; the floor, in σ², allows for bias
+MAX_GAP_PULSES = 64  # of one level, between two dwells' tracks: each count is tried
+MAX_MISS_COST, FAR_MISS_COST = 50, 1e-3  # if no sum fits a gap, the miss in σ hardly counts
+LOSS_COST, IMBALANCE_COST = 0.5, 0.01  # for a pulse: few are lost, and as many on either side
+MAX_DWELLS, MAX_SOURCES, MAX_SHIFTS = 256, 32, 256  # bound the search for the cycle, for time
+MISMATCH_COST = 2  # against 1 for a match, since a wrong shift still matches some dwells
+LOOK_BACK_CYCLES = 3  # for a dwell's last showing, since whole dwells may be lost
+MIN_SEEN_SHARE = 0.3  # of the most seen dwell in the cycle: a rarer one is taken for an error
 
 
 class _Dwells(NamedTuple):
     """Those of the recording, in order. The first and the last are cut short by its ends."""
 
     level_us: np.ndarray
-    links: np.ndarray  # that the level was measured on
+    links: np.ndarray  # the number that the level was measured on
     pulses: np.ndarray
     start_us: np.ndarray
     end_us: np.ndarray
 
 
-def fit_dwells(times: np.ndarray) -> Fit | None:
-    pri_us = np.diff(times)
-    noise_us = level_noise(pri_us)
-    least = 3 if len(times) > 300 else 2
-    candidates_us, _ = peaks(np.sort(pri_us), 1.5 * noise_us, least, MAX_CANDIDATES)
+def fit_dwells(toa_us: np.ndarray) -> Fit | None:
+    pri_us = np.diff(toa_us)
+    noise_us = estimate_noise(pri_us)
+    min_size = 3 if len(toa_us) > SHORT_RECORDING else 2
+    candidates_us, _ = find_peaks(np.sort(pri_us), PEAK_SIGMAS * noise_us, min_size, MAX_LEVELS)
     if not len(candidates_us):
         return None
-    track = follow(times, candidates_us, noise_us)
-    if not track.explains(times) or (seen := _dwells(times, track, noise_us)) is None:
+    track = follow_train(toa_us, candidates_us, noise_us)
+    if not track.explains(toa_us) or (seen := _segment_track(toa_us, track, noise_us)) is None:
         return None
-    groups, closed = _cycle(_Dwells(*(each[:MAX_DWELLS] for each in seen)), noise_us)
-    times_us, links = (seen.level_us * seen.links).tolist(), seen.links.tolist()
-    levels_us = [sum(times_us[d] for d in own) / sum(links[d] for d in own) for own in groups]
-    pulses = _dwell_lengths(seen.pulses[:MAX_DWELLS].tolist(), groups)
+    groups, closed = _group_by_cycle(_Dwells(*(each[:MAX_DWELLS] for each in seen)), noise_us)
+    totals_us, links = (seen.level_us * seen.links).tolist(), seen.links.tolist()
+    levels_us = [sum(totals_us[d] for d in own) / sum(links[d] for d in own) for own in groups]
+    pulses = _estimate_lengths(seen.pulses[:MAX_DWELLS].tolist(), groups)
 
     def ideal() -> tuple[np.ndarray, np.ndarray]:
         dwell = np.repeat(np.arange(len(seen.pulses)), seen.pulses)
@@ -45,41 +56,32 @@ def fit_dwells(times: np.ndarray) -> Fit | None:
         step_us = (seen.end_us - seen.start_us) / seen.pulses
         return seen.end_us[dwell] - left * step_us[dwell], seen.level_us[dwell]
 
-    values = {
-        "mean_pri_us": np.dot(levels_us, pulses) / sum(pulses),
-        "min_pri_us": min(levels_us),
-        "max_pri_us": max(levels_us),
-        "levels_us": levels_us,
-        "dwell_pulses": pulses,
-        "period_pulses": sum(pulses) if closed else None,
-    }
-    return Fit(values | track.rates(int(seen.pulses.sum())), ideal)
+    values = summarise_levels(np.array(levels_us), np.dot(levels_us, pulses) / sum(pulses))
+    values |= {"dwell_pulses": pulses, "period_pulses": sum(pulses) if closed else None}
+    return Fit(values | track.compute_rates(int(seen.pulses.sum())), ideal)
 
 
-def _dwells(times: np.ndarray, track: Track, noise_us: float) -> _Dwells | None:
-    # A long link can match a short level by chance, so levels and ends rest on short links.
-    short = np.flatnonzero(track.steps <= 3)
+def _segment_track(toa_us: np.ndarray, track: Track, noise_us: float) -> _Dwells | None:
+    """Cut the track into runs of one level, join like neighbours, and share out the gaps."""
+    short = np.flatnonzero(track.steps <= MAX_SHORT_STEPS)
     firsts = np.flatnonzero(np.diff(track.level[short], prepend=-1))
     if not len(firsts):
         return None
-    sizes = np.diff(firsts, append=len(short))
+    links = np.diff(firsts, append=len(short))
     totals_us, steps = (np.add.reduceat(v[short], firsts) for v in (track.delay_us, track.steps))
-    real = (sizes > 1) & ~_are_losses(totals_us / steps, sizes, track, noise_us)
-    firsts, sizes, totals_us, steps = firsts[real], sizes[real], totals_us[real], steps[real]
-    runs: list[list[float]] = []  # start, end, time and steps in short links, their number
-    for run in zip(
-        times[track.first[short[firsts]]].tolist(),
-        times[track.last[short[firsts + sizes - 1]]].tolist(),
-        totals_us.tolist(),
-        steps.tolist(),
-        sizes.tolist(),
-        strict=True,
-    ):
-        last = runs[-1] if runs else None
-        if last and _alike(last[2] / last[3], last[4], run[2] / run[3], run[4], noise_us):
-            runs[-1] = [last[0], run[1], last[2] + run[2], last[3] + run[3], last[4] + run[4]]
-        else:
-            runs.append(list(run))
+    real = (links > 1) & ~_are_losses(totals_us / steps, links, track, noise_us)
+    spans_us = toa_us[track.first[short[firsts]]], toa_us[track.last[short[firsts + links - 1]]]
+    runs: list[list[float]] = []
+    for run in np.array([*spans_us, totals_us, steps, links]).T[real].tolist():
+        _, run_end_us, run_us, run_steps, run_links = run
+        if runs:
+            last_start_us, _, last_us, last_steps, last_links = runs[-1]
+            miss_us = last_us / last_steps - run_us / run_steps
+            if miss_us**2 < _bound_square_miss(last_links, run_links, noise_us):
+                sums = last_us + run_us, last_steps + run_steps, last_links + run_links
+                runs[-1] = [last_start_us, run_end_us, *sums]
+                continue
+        runs.append(run)
     if not runs:
         return None
     start_us, end_us, totals_us, steps, links = np.array(runs).T
@@ -98,50 +100,45 @@ def _are_losses(
     """Which runs are more likely every second or third pulse of a neighbour's level."""
     beside_us = np.array([np.roll(level_us, 1), np.roll(level_us, -1)])
     multiples = np.rint(level_us / beside_us)
-    fits = (multiples > 1) & (np.abs(level_us - multiples * beside_us) < 2 * multiples * noise_us)
-    return fits.any(axis=0) & (np.mean(track.steps > 1) ** links > 1e-4)
+    near = np.abs(level_us - multiples * beside_us) < MULTIPLE_SIGMAS * multiples * noise_us
+    plausible = np.mean(track.steps > 1) ** links > MIN_LOSS_CHANCE
+    return (near & (multiples > 1)).any(axis=0) & plausible
 
 
-def _alike(
-    first_us: np.ndarray | float,
-    first_links: np.ndarray | float,
-    second_us: np.ndarray | float,
-    second_links: np.ndarray | float,
-    noise_us: float,
-) -> np.ndarray | bool:
-    """Whether two measurements are of one level."""
-    return (first_us - second_us) ** 2 < noise_us**2 * (16 / first_links + 16 / second_links + 0.1)
+def _bound_square_miss(links: Any, other_links: Any, noise_us: float) -> Any:
+    """A z-test: the squared difference, in µs², within which two means are of one level."""
+    return noise_us**2 * (SAME_SIGMAS**2 * (1 / links + 1 / other_links) + LEVEL_VARIANCE)
 
 
 def _split_gaps(
     gaps_us: np.ndarray, level_us: np.ndarray, noise_us: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The intervals of the earlier and of the later level that add up to each gap."""
+    """The numbers of intervals of the earlier and of the later level that add up to each gap."""
     gaps_us, earlier_us, later_us = gaps_us[:, None], level_us[:-1, None], level_us[1:, None]
     after = np.arange(MAX_GAP_PULSES)
     before = np.maximum(np.rint((gaps_us - after * later_us) / earlier_us), 0)
-    misses = (gaps_us - before * earlier_us - after * later_us) / noise_us
-    # Of sums that fit, the likeliest has the fewest lost pulses, and as many on either side.
-    costs = np.minimum(misses**2 / (2 * (before + after + 1)), 50 + np.abs(misses) / 1e3)
-    best = np.argmin(costs + 0.5 * (before + after) + 0.01 * np.abs(before - after), axis=1)
+    misses, lost = (gaps_us - before * earlier_us - after * later_us) / noise_us, before + after
+    costs = np.minimum(misses**2 / (2 * (lost + 1)), MAX_MISS_COST + FAR_MISS_COST * np.abs(misses))
+    best = np.argmin(costs + LOSS_COST * lost + IMBALANCE_COST * np.abs(before - after), axis=1)
     return before[np.arange(len(best)), best], best
 
 
-def _cycle(seen: _Dwells, noise_us: float) -> tuple[list[list[int]], bool]:
+def _group_by_cycle(seen: _Dwells, noise_us: float) -> tuple[list[list[int]], bool]:
     """The dwells at each place of the cycle, and whether it was seen to come round.
 
     Dwells are matched by time, since a level may recur within a cycle and a dwell may be lost.
     """
     level_us, links, _, start_us, end_us = seen
-    alike = np.asarray(_alike(level_us[:, None], links[:, None], level_us, links, noise_us))
+    bounds = _bound_square_miss(links[:, None], links, noise_us)
+    alike = (level_us[:, None] - level_us) ** 2 < bounds
     middle_us, count = (start_us + end_us) / 2, len(level_us)
-    cycle_us = _cycle_time(seen, alike)
+    cycle_us = _find_cycle_time(seen, alike)
     if cycle_us is None:
         groups = [[dwell] for dwell in range(count)]
         if count > 2 and alike[0, -1]:
             groups[0] += groups.pop()
         return groups, False
-    back_us = cycle_us * np.arange(1, 4)
+    back_us = cycle_us * np.arange(1, LOOK_BACK_CYCLES + 1)
     earlier = np.minimum(np.searchsorted(end_us, middle_us[:, None] - back_us), count - 1)
     own = np.arange(count)[:, None]
     repeats = alike[own, earlier] & (earlier < own) & (end_us[:, None] - back_us > start_us[0])
@@ -154,32 +151,30 @@ def _cycle(seen: _Dwells, noise_us: float) -> tuple[list[list[int]], bool]:
         group_of.append(group_of[source] if source >= 0 else len(groups) - 1)
         groups[group_of[-1]].append(dwell)
     most = max(map(len, groups))
-    groups = [group for group in groups if len(group) > 0.3 * most]
+    groups = [group for group in groups if len(group) > MIN_SEEN_SHARE * most]
     return sorted(groups, key=lambda group: (middle_us[group[0]] - start_us[0]) % cycle_us), True
 
 
-def _cycle_time(seen: _Dwells, alike: np.ndarray) -> float | None:
-    """The shift in time that best lays the dwells on others of their level."""
+def _find_cycle_time(seen: _Dwells, alike: np.ndarray) -> float | None:
+    """Autocorrelation: the shift, in µs, that best lays the dwells on others of their level."""
     _, links, _, start_us, end_us = seen
-    earlier, later = np.nonzero(np.triu(alike[:32], 1))
-    from_starts = (start_us[later] - start_us[earlier])[earlier > 0]
-    from_ends = (end_us[later] - end_us[earlier])[later < len(links) - 1]
-    shifts_us = np.sort(np.concatenate([from_starts, from_ends]))[:256]
+    earlier, later = np.nonzero(np.triu(alike[:MAX_SOURCES], 1))
+    from_starts_us = (start_us[later] - start_us[earlier])[earlier > 0]
+    from_ends_us = (end_us[later] - end_us[earlier])[later < len(links) - 1]
+    shifts_us = np.sort(np.concatenate([from_starts_us, from_ends_us]))[:MAX_SHIFTS]
     if not len(shifts_us):
         return None
     met = np.searchsorted(end_us, (start_us + end_us) / 2 + shifts_us[:, None])
     own = np.arange(len(links))
     agree = alike[own, np.minimum(met, own[-1])] & (met > own)
-    scores = np.where(met < len(links), np.where(agree, 1, -2), 0) @ links
-    return float(np.median(shifts_us[_first_tie(scores)])) if scores.max() > 0 else None
-
-
-def _first_tie(scores: np.ndarray) -> slice:
+    scores = np.where(met < len(links), np.where(agree, 1, -MISMATCH_COST), 0) @ links
+    # Neighbouring shifts that tie are measurements of the same cycle.
     best = int(scores.argmax())
-    return slice(best, best + int(np.argmin(np.append(scores[best:] == scores[best], False))))
+    ties = int(np.argmin(np.append(scores[best:] == scores[best], False)))
+    return float(np.median(shifts_us[best : best + ties])) if scores[best] > 0 else None
 
 
-def _dwell_lengths(pulses: list[int], groups: list[list[int]]) -> list[int]:
+def _estimate_lengths(pulses: list[int], groups: list[list[int]]) -> list[int]:
     """A dwell that was never seen whole is taken to be like the whole ones that are as long."""
     lengths = []
     for group in groups:

@@ -1,4 +1,4 @@
-"""Telling interleaved steady trains from one stagger.
+"""Telling interleaved steady trains from one stagger, by sequence search.
 
 Trains with round PRIs, such as 800 and 900 µs, repeat together, and so pass for a stagger. But each
 pulse of a stagger returns after the same frame, and theirs return after their own train's PRI.
@@ -6,92 +6,86 @@ pulse of a stagger returns after the same frame, and theirs return after their o
 
 import numpy as np
 
-from prisim.compiling import kernel, kernel_part
+from prisim.estimation.tracking import Trellis, follow_returns, kernel, kernel_part
 
-PULSES = 256  # the first of a sequence
-ANCHORS = 32  # the first of those, of which nearly all must lie on steady trains
-MOST_UNSTEADY = 4
-LAGS = 16  # the longest period, in pulses
-FEWEST_RETURNS = 12
-TOLERANCE = 0.01  # of the mean interval
-STEADY, POPULATED = 0.85, 0.55  # shares of the returns
-FREE = -1
-
-
-@kernel_part
-def _follow(
-    times: np.ndarray, owners: np.ndarray, start: int, period: float, parts: int, claim: bool
-) -> float:
-    """The period as measured, or 0 unless free pulses keep coming at its multiples.
-
-    With several `parts`, each `parts`-th is known to be met, and fewer of the others need be.
-    """
-    tolerance, least = TOLERANCE * times[-1] / len(times), STEADY if parts == 1 else POPULATED
-    pulse, latest, turn, turn_of_latest, tried, missed = start, times[start], 0, 0, 0, 0
-    while claim or missed <= (1 - least) * tried + 2:
-        turn += 1
-        due = latest + (turn - turn_of_latest) * period
-        if due + tolerance > times[-1]:
-            return period if tried >= FEWEST_RETURNS and missed <= (1 - least) * tried else 0.0
-        while times[pulse] < due - tolerance:
-            pulse += 1
-        while times[pulse] < due + tolerance and owners[pulse] != FREE:
-            pulse += 1
-        counted = parts == 1 or turn % parts != 0
-        tried += counted
-        if times[pulse] < due + tolerance:
-            latest, turn_of_latest = times[pulse], turn
-            period = (latest - times[start]) / turn
-            owners[pulse] = start if claim else FREE
-        else:
-            missed += counted
-    return 0.0
+PULSES = 256  # the first of a sequence: more would slow `classify` down
+ANCHORS, MAX_UNSTEADY = 32, 4  # of so many first pulses, so few may be on no train, as spurious
+MAX_LEAD = 1  # of those over the trains found so far, to give up early on one lossy train
+MAX_LAG = 16  # the longest period, in pulses: each lag costs a search
+MIN_PERIOD = 0.5  # mean intervals: a faster train would have more pulses than the whole sequence
+GATE = 0.01  # of the mean interval: wider bears more timing error, but admits more strays
+MIN_RETURNS, STEADY_SHARE = 12, 0.85  # due, and met: with less, parts of a stagger pass for trains
+MAX_DIVISOR = 5  # if a train's first returns were lost, the period found is a multiple of its PRI
+DIVIDED_SHARE = 0.55  # of the returns in between: if most are met, the shorter period is the PRI
 
 
-@kernel_part
-def _claim_train(times: np.ndarray, owners: np.ndarray, start: int) -> float:
-    """The shortest period at which a pulse keeps returning, or 0."""
-    for later in range(start + 1, start + LAGS + 1):
-        delay = times[later] - times[start]
-        if delay * len(times) < 0.5 * times[-1] or not _follow(
-            times, owners, start, delay, 1, False
-        ):
-            continue
-        # If its first returns were lost, this is a multiple of the period.
-        parts = 5
-        while parts > 1 and not _follow(times, owners, start, delay / parts, parts, False):
-            parts -= 1
-        return _follow(times, owners, start, delay / parts, parts, True)
-    return 0.0
-
-
-@kernel_part
-def _are_several(times: np.ndarray, owners: np.ndarray, periods: np.ndarray) -> bool:
-    owners[:], trains, unsteady = FREE, 0, 0
-    for start in range(ANCHORS):
-        if owners[start] == FREE:
-            periods[trains] = period = _claim_train(times, owners, start)
-            trains, unsteady = trains + (period > 0), unsteady + (period == 0)
-            if unsteady > MOST_UNSTEADY:
-                return False
-    tolerance = TOLERANCE * times[-1] / len(times)
-    for shorter in periods[:trains]:
-        for longer in periods[:trains]:
-            multiple = np.rint(longer / shorter)
-            if longer > shorter and abs(longer - multiple * shorter) > tolerance * multiple:
-                return True
-    return False
+def interleaved(pri_us: np.ndarray, offsets: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Which of the `rows` are steady trains, of which one's PRI is no multiple of another's."""
+    found, scratch = np.zeros(len(rows), bool), np.empty((2, PULSES))
+    _search_rows(pri_us, offsets, rows, scratch, Trellis.allocate(PULSES), found)
+    return found
 
 
 @kernel
-def interleaved(pri_us: np.ndarray, offsets: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Which of the `rows` are steady trains, of which one's PRI is no multiple of another's."""
-    found, times, periods = np.zeros(len(rows), np.bool_), np.zeros(PULSES), np.empty(ANCHORS)
-    owners = np.empty(PULSES, np.int64)
-    for place, row in enumerate(rows):
-        count = min(PULSES, offsets[row + 1] - offsets[row] + 1)
+def _search_rows(
+    pri_us: np.ndarray,
+    offsets: np.ndarray,
+    rows: np.ndarray,
+    scratch: np.ndarray,
+    trellis: Trellis,
+    found: np.ndarray,
+) -> None:
+    """Take the train of the earliest pulse out of the sequence, until no anchor is left."""
+    toa_us, periods_us = scratch[0], scratch[1]
+    for place in range(len(rows)):
+        first, stop = offsets[rows[place]], offsets[rows[place] + 1]
+        count, toa_us[0] = stop - first + 1 if stop - first < PULSES else PULSES, 0
         for pulse in range(1, count):
-            times[pulse] = times[pulse - 1] + pri_us[offsets[row] + pulse - 1]
-        if count > ANCHORS + LAGS and times[count - 1] > 0:
-            found[place] = _are_several(times[:count], owners, periods)
-    return found
+            toa_us[pulse] = toa_us[pulse - 1] + pri_us[first + pulse - 1]
+        if count <= ANCHORS + MAX_LAG or toa_us[count - 1] <= 0:
+            continue
+        end_us, anchors_end_us = toa_us[count - 1], toa_us[ANCHORS]
+        mean_us, trains, unsteady = end_us / count, 0, 0
+        while count and toa_us[0] < anchors_end_us:
+            links, periods_us[trains] = _find_train(toa_us[:count], end_us, mean_us, trellis)
+            trains, unsteady = trains + (links > 0), unsteady + (links == 0)
+            if unsteady > MAX_UNSTEADY or unsteady > trains + MAX_LEAD:
+                trains = 0
+                break
+            kept = 0
+            for pulse in range(1, count):
+                if links and pulse == trellis.links[1, links - 1]:
+                    links -= 1
+                else:
+                    toa_us[kept], kept = toa_us[pulse], kept + 1
+            count = kept
+        for one in range(trains):
+            for other in range(trains):
+                multiple = np.rint(periods_us[other] / periods_us[one])
+                miss_us = abs(periods_us[other] - multiple * periods_us[one])
+                if periods_us[other] > periods_us[one] and miss_us > GATE * mean_us * multiple:
+                    found[place] = True
+
+
+@kernel_part
+def _find_train(
+    toa_us: np.ndarray, end_us: float, mean_us: float, trellis: Trellis
+) -> tuple[int, float]:
+    """The number of links and the PRI, in µs, of the first pulse's steady train; or zeros."""
+    for lag in range(1, len(toa_us) if len(toa_us) <= MAX_LAG else MAX_LAG + 1):
+        period_us = toa_us[lag] - toa_us[0]
+        if period_us < MIN_PERIOD * mean_us:
+            continue
+        due = int((end_us - toa_us[0]) / period_us)
+        if due < MIN_RETURNS:
+            break
+        met, _ = follow_returns(toa_us, period_us, GATE * mean_us, STEADY_SHARE, trellis)
+        if met < STEADY_SHARE * due:
+            continue
+        period_us = trellis.levels_us[0]
+        for divisor in range(MAX_DIVISOR, 0, -1):
+            pri_us = period_us / divisor
+            links, _ = follow_returns(toa_us, pri_us, GATE * mean_us, DIVIDED_SHARE, trellis)
+            if divisor == 1 or links - met >= DIVIDED_SHARE * due * (divisor - 1):
+                return links, trellis.levels_us[0]
+    return 0, 0.0

@@ -9,27 +9,29 @@ import numpy as np
 import polars as pl
 
 from prisim.estimation.constant import fit_constant
-from prisim.estimation.curves import FALLING, RISING, SINE
+from prisim.estimation.curves import FALLING, RISING
 from prisim.estimation.dwells import fit_dwells
 from prisim.estimation.fit import Fit
 from prisim.estimation.jitter import fit_jitter
+from prisim.estimation.slide import fit_slide
 from prisim.estimation.stagger import fit_stagger
-from prisim.estimation.sweeps import fit_sweep
+from prisim.estimation.wobble import fit_wobble
 from prisim.pulses.sequences import Sequences
 
-MIN_INTERVALS, MAX_INTERVALS = 8, 2**15
+MIN_INTERVALS, MAX_INTERVALS = 8, 2**15  # fewer show no pattern, and more only cost time
 BATCH = 64  # sequences that a thread takes at once
 # The code between the kernels holds the interpreter's lock, so further threads would only queue.
 MAX_THREADS = 2
 
+# Each takes ascending arrival times from 0, in µs, and gives None if it sees no pattern.
 FITTERS: dict[str, Callable[[np.ndarray], Fit | None]] = {
     "CST": fit_constant,
-    "SLU": partial(fit_sweep, shape=RISING),
-    "SLD": partial(fit_sweep, shape=FALLING),
+    "SLU": partial(fit_slide, shape=RISING),
+    "SLD": partial(fit_slide, shape=FALLING),
     "JIT": fit_jitter,
     "STG": fit_stagger,
     "DS": fit_dwells,
-    "WOB": partial(fit_sweep, shape=SINE),
+    "WOB": fit_wobble,
 }
 SCHEMA = pl.Schema(
     {
@@ -52,13 +54,13 @@ SCHEMA = pl.Schema(
 def fit_pattern(pri_us: np.ndarray, modulation: str) -> Fit:
     """The pattern of one sequence, from its first `MAX_INTERVALS`."""
     # Pulses with the same time count as one.
-    times = np.unique(np.append(0, np.cumsum(pri_us[:MAX_INTERVALS], dtype=np.float64)))
-    if modulation not in FITTERS or len(times) <= MIN_INTERVALS:
+    toa_us = np.unique(np.append(0, np.cumsum(pri_us[:MAX_INTERVALS], dtype=np.float64)))
+    if modulation not in FITTERS or len(toa_us) <= MIN_INTERVALS:
         return Fit({})
-    if fit := FITTERS[modulation](times):
+    if fit := FITTERS[modulation](toa_us):
         return fit
     # A pattern that cannot be made out is jitter about its mean.
-    values = fit_jitter(times).values
+    values = fit_jitter(toa_us).values
     return Fit({name: values[name] for name in ("mean_pri_us", "missing_rate", "spurious_rate")})
 
 
@@ -72,7 +74,7 @@ def parameters(sequences: Sequences, modulations: Sequence[str]) -> pl.DataFrame
     """One row for each sequence, with null for what its modulation does not have."""
     pri_us, offsets = sequences
 
-    def batch(first: int) -> pl.DataFrame:
+    def fit_batch(first: int) -> pl.DataFrame:
         rows: list[dict[str, Any]] = [
             fit_pattern(pri_us[offsets[row] : offsets[row + 1]], modulations[row]).values
             for row in range(first, min(first + BATCH, len(modulations)))
@@ -80,5 +82,5 @@ def parameters(sequences: Sequences, modulations: Sequence[str]) -> pl.DataFrame
         return pl.DataFrame(rows, SCHEMA)
 
     with ThreadPoolExecutor(min(pl.thread_pool_size(), MAX_THREADS)) as pool:
-        batches = list(pool.map(batch, range(0, len(modulations), BATCH)))
+        batches = list(pool.map(fit_batch, range(0, len(modulations), BATCH)))
     return pl.concat([SCHEMA.to_frame(), *batches], rechunk=True)
