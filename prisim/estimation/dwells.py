@@ -11,7 +11,7 @@ from prisim.estimation.tracking import Track, follow_train
 
 MAX_LEVELS = 32  # tracking takes time in proportion
 PEAK_SIGMAS = 1.5  # a level's half-width: narrow, since a split level is rejoined, a merged one not
-SHORT_RECORDING = 300  # pulses: up to here two like intervals propose a level, and beyond, three
+SHORT_RECORDING = 300  # pulses: beyond, chance pairs abound, so a level needs three intervals
 MAX_SHORT_STEPS = 3  # in the links that levels rest on: a longer one can fit a level by chance
 MULTIPLE_SIGMAS = 2  # for each step: a run this near a multiple of its neighbour may be losses
 MIN_LOSS_CHANCE = 1e-4  # of so many losses in a row: a less likely run is a dwell after all
@@ -98,7 +98,7 @@ def _are_losses(
     level_us: np.ndarray, links: np.ndarray, track: Track, noise_us: float
 ) -> np.ndarray:
     """Which runs are more likely every second or third pulse of a neighbour's level."""
-    beside_us = np.array([np.roll(level_us, 1), np.roll(level_us, -1)])
+    beside_us = level_us.take(np.add.outer([-1, 1], np.arange(len(level_us))), mode="wrap")
     multiples = np.rint(level_us / beside_us)
     near = np.abs(level_us - multiples * beside_us) < MULTIPLE_SIGMAS * multiples * noise_us
     plausible = np.mean(track.steps > 1) ** links > MIN_LOSS_CHANCE
@@ -171,7 +171,7 @@ def _find_cycle_time(seen: _Dwells, alike: np.ndarray) -> float | None:
     # Neighbouring shifts that tie are measurements of the same cycle.
     best = int(scores.argmax())
     ties = int(np.argmin(np.append(scores[best:] == scores[best], False)))
-    return float(np.median(shifts_us[best : best + ties])) if scores[best] > 0 else None
+    return median(shifts_us[best : best + ties].tolist()) if scores[best] > 0 else None
 
 
 def _estimate_lengths(pulses: list[int], groups: list[list[int]]) -> list[int]:

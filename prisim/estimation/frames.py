@@ -21,7 +21,7 @@ STARTS = 16  # pulses tried as the frame's first, since any one may be spurious
 MAX_FRAMES = 128  # that are folded: more would cost time
 MIN_RETURN_SHARE = 0.15  # of the frames: low, so that a start outlasts long runs of losses
 FOLD_WIDTH = 0.6  # of the gate, each way: wider gathers more of a peak, but merges close ones
-MIN_PULSE_SHARE = 0.35  # of the returns, at a place in the frame: less admits chance peaks
+MIN_PULSE_SHARE = 0.3  # of the returns, in a peak: less admits strays, more drops lossy pulses
 MAX_LEVELS = 128  # tracking takes time in proportion
 
 
@@ -67,8 +67,10 @@ def fold_frames(toa_us: np.ndarray, frame_us: float, gate_us: float) -> tuple[np
 
     Errors in the intervals add up, so time is folded between the returns of one pulse.
     """
-    spread = np.linspace(STARTS, len(toa_us) / 2, STARTS // 2)
-    starts = np.minimum([*range(STARTS // 2), *spread], len(toa_us) - 1).astype(np.int64)
+    # Half of the starts are the first pulses, and half are spread up to the middle.
+    early = np.arange(STARTS // 2)
+    spread = STARTS + early * (len(toa_us) // 2 - STARTS) // early[-1]
+    starts = np.minimum(np.append(early, spread), len(toa_us) - 1)
     stops = np.searchsorted(toa_us, toa_us[starts] + MAX_FRAMES * frame_us)
     trellis = Trellis.allocate(len(toa_us))
     start, count = _follow_best_start(toa_us, starts, stops, frame_us, gate_us, trellis)

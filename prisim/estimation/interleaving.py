@@ -10,8 +10,8 @@ from prisim.estimation.tracking import Trellis, follow_returns, kernel, kernel_p
 
 PULSES = 256  # the first of a sequence: more would slow `classify` down
 ANCHORS, MAX_UNSTEADY = 32, 4  # of so many first pulses, so few may be on no train, as spurious
-MAX_LEAD = 1  # of those over the trains found so far, to give up early on one lossy train
-MAX_LAG = 16  # the longest period, in pulses: each lag costs a search
+MAX_LEAD = 1  # of such pulses over the trains found so far: giving up early saves time
+MAX_LAG = 16  # the longest period, in pulses and mean intervals: longer ones look steady by luck
 MIN_PERIOD = 0.5  # mean intervals: a faster train would have more pulses than the whole sequence
 GATE = 0.01  # of the mean interval: wider bears more timing error, but admits more strays
 MIN_RETURNS, STEADY_SHARE = 12, 0.85  # due, and met: with less, parts of a stagger pass for trains
@@ -39,7 +39,8 @@ def _search_rows(
     toa_us, periods_us = scratch[0], scratch[1]
     for place in range(len(rows)):
         first, stop = offsets[rows[place]], offsets[rows[place] + 1]
-        count, toa_us[0] = stop - first + 1 if stop - first < PULSES else PULSES, 0
+        count = stop - first + 1 if stop - first < PULSES else PULSES
+        toa_us[0] = 0
         for pulse in range(1, count):
             toa_us[pulse] = toa_us[pulse - 1] + pri_us[first + pulse - 1]
         if count <= ANCHORS + MAX_LAG or toa_us[count - 1] <= 0:
@@ -52,6 +53,7 @@ def _search_rows(
             if unsteady > MAX_UNSTEADY or unsteady > trains + MAX_LEAD:
                 trains = 0
                 break
+            # Remove the anchor and the pulses of its links, which are listed last first.
             kept = 0
             for pulse in range(1, count):
                 if links and pulse == trellis.links[1, links - 1]:
@@ -77,7 +79,7 @@ def _find_train(
         if period_us < MIN_PERIOD * mean_us:
             continue
         due = int((end_us - toa_us[0]) / period_us)
-        if due < MIN_RETURNS:
+        if due < MIN_RETURNS or period_us > MAX_LAG * mean_us:
             break
         met, _ = follow_returns(toa_us, period_us, GATE * mean_us, STEADY_SHARE, trellis)
         if met < STEADY_SHARE * due:

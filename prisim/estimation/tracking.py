@@ -3,6 +3,9 @@
 A link joins two genuine pulses that are k emitted intervals, or steps, apart. Its score is the
 log-likelihood ratio ln(P(k) N(miss; 0, σ² (1 + k) / 2) / λ) against its last pulse being one of
 λ spurious pulses per unit of time. A track is the chain of links with the highest total.
+
+A free track (`follow_train`) takes the train from wherever it fits best. An anchored one
+(`follow_returns`) keeps to the train of one given pulse, among other trains.
 """
 
 import math
@@ -25,7 +28,7 @@ BREAK_COST = 8.0  # in log-likelihood: less lets a track hop onto noise, more mi
 SPURIOUS_SHARE = 0.2  # of the pulses: a nominal λ, since the true one is not known yet
 SINGLE_STEP_CHANCE, STEP_EXPONENT = 0.7, -2.5  # P(k) is a power law, as pulses are lost in runs
 TAIL_COST, TAIL_VARIANCE = 5, 64  # a miss beyond 3.2σ costs less, to survive a slip of one tick
-ON_COURSE_COST = 2  # a miss of 2σ: while the best track does better, starting others wastes time
+ON_COURSE_COST = 2  # a miss of 2σ: after a closer link, trying others would mostly waste time
 GATE_SIGMAS = 3  # an anchored track ignores pulses further off, which may be of another train
 SPARE_RETURNS = 2  # that an anchored track may fall short by: more makes wrong ones last longer
 MIN_TRACKED_PULSES, MIN_TRACKED_SHARE = 3, 0.4  # with fewer, a wrong pattern would often pass
@@ -46,12 +49,8 @@ class Track(NamedTuple):
     level: np.ndarray  # the index of the level of its first step
     steps: np.ndarray
     delay_us: np.ndarray
+    breaks: np.ndarray  # only the links that do not end where the next begins
     score: float
-
-    @property
-    def breaks(self) -> np.ndarray:
-        """The links that do not end where the next begins."""
-        return np.flatnonzero(self.last[:-1] != self.first[1:])
 
     @property
     def genuine(self) -> int:
@@ -102,7 +101,8 @@ def follow_train(
     trellis = Trellis.allocate(len(toa_us), levels_us)
     count, score = _run_viterbi(toa_us, noise_us, in_turn, break_cost, 0.0, trellis)
     first, last, level, steps = trellis.links[:, :count][:, ::-1]
-    return Track(first, last, level, steps, toa_us[last] - toa_us[first], score)
+    breaks = np.flatnonzero(last[:-1] != first[1:])
+    return Track(first, last, level, steps, toa_us[last] - toa_us[first], breaks, score)
 
 
 @kernel_part
@@ -128,7 +128,7 @@ def _run_viterbi(
     min_share: float,
     trellis: Trellis,
 ) -> tuple[int, float]:
-    """A track with a `min_share` is anchored."""
+    """The number of links and the score. The track is anchored if `min_share` is above 0."""
     levels_us, scores, arrivals, leaders, tallies, links = trellis
     log_clutter = math.log(noise_us * SPURIOUS_SHARE * len(toa_us) / (toa_us[-1] - toa_us[0]))
     precision, anchored, max_steps = 0.5 / (noise_us * noise_us), min_share > 0, MAX_STEPS
@@ -143,7 +143,7 @@ def _run_viterbi(
                 continue
             met = due = 0
             if pulse:
-                # Per-survivor processing: each track predicts with its own mean period so far.
+                # Per-survivor processing: each track predicts with its own mean period.
                 before = pulse - arrivals[pulse, 0, 0]
                 met, due = tallies[before, 0] + 1, tallies[before, 1] + arrivals[pulse, 0, 1]
                 levels_us[0] = (toa_us[pulse] - toa_us[0] + prior_us) / (due + 1)
@@ -160,6 +160,7 @@ def _run_viterbi(
         for level in range(len(levels_us)):
             score, max_lag = scores[pulse, level], _MAX_ANCHORED_LAG if anchored else MAX_LAG
             scores[pulse, level] = -np.inf
+            # A state that is far behind is dropped, or starts afresh from the best track so far.
             if score <= best - break_cost:
                 if not may_start:
                     continue
@@ -170,7 +171,7 @@ def _run_viterbi(
                 steps, due_us = steps + 1, due_us + levels_us[after]
                 if in_turn:
                     after = after + 1 if after + 1 < len(levels_us) else 0
-                # The last step takes all further pulses, so that a track can bridge a long gap.
+                # Each later pulse is linked by the number of steps that ends nearest to it.
                 reach_us = levels_us[after] / 2 if steps < MAX_STEPS else np.inf
                 if anchored:
                     reach_us = _GATES[steps] * noise_us
@@ -184,9 +185,11 @@ def _run_viterbi(
                     if reached > scores[later, after]:
                         scores[later, after] = reached
                         arrivals[later, after, 0], arrivals[later, after, 1] = later - pulse, steps
-                    if anchored:  # Only the first gate that holds any pulse is searched.
-                        max_steps, furthest = steps, later if later > furthest else furthest
+                    if anchored:
+                        furthest = later if later > furthest else furthest
+                        max_steps = steps if cost < ON_COURSE_COST else max_steps
                     later += 1
+    # Trace the best track back. A lag of 0 marks a start.
     count, pulse, level = 0, best_pulse, best_level
     while pulse >= 0:
         lag, steps = arrivals[pulse, level, 0], arrivals[pulse, level, 1]

@@ -26,9 +26,8 @@ def fit_wobble(toa_us: np.ndarray) -> Fit | None:
 
 def _fit_sine(times: np.ndarray, intervals: np.ndarray) -> Curve:
     refine = partial(_fit_harmonics, intervals.sum())
-    return refine(
-        search_frequencies(SINE, times, intervals, refine), times, intervals, FINAL_ROUNDS
-    )
+    curve = search_frequencies(SINE, times, intervals, refine)
+    return refine(curve, times, intervals, FINAL_ROUNDS)
 
 
 def _fit_harmonics(
@@ -39,9 +38,7 @@ def _fit_harmonics(
         curve = fit_robustly(curve, times, intervals, rounds)
         if curve.cycles < MIN_HARMONIC_CYCLES:
             return curve
-    period, inliers = (
-        duration / curve.cycles / np.sqrt(abs(curve.terms[0])),
-        curve.share * len(times),
-    )
+    period = duration / curve.cycles / np.sqrt(abs(curve.terms[0]))
+    inliers = curve.share * len(times)
     harmonics = min(inliers / INLIERS_PER_HARMONIC, period / PULSES_PER_HARMONIC, MAX_HARMONICS)
     return fit_robustly(curve, times, intervals, rounds, 1 + 2 * int(max(harmonics, 1)))
