@@ -20,6 +20,16 @@ def test_trains_with_round_pris_are_no_stagger(missing):
     assert answers["modulation"].to_list() == ["unknown"] * len(mixes)
 
 
+def test_only_the_rows_asked_for_are_searched():
+    rows = Sequences.of([mixed((800, 900), 0), np.full(300, 500), mixed((300, 700), 0)])
+    assert interleaved(*rows, np.array([1, 2])).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("pri_us", [[500.0] * 5, [0.0] * 300, [0.0] * 299 + [1], [1, 0, 0] * 100])
+def test_too_few_or_simultaneous_pulses_are_no_mix(pri_us):
+    assert not interleaved(*Sequences.of([np.array(pri_us)]), np.arange(1)).any()
+
+
 @pytest.mark.parametrize("missing", [0, 0.1, 0.25])
 def test_staggers_with_round_levels_are_one_train(missing):
     rng = np.random.default_rng(1)

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import prisim
-from prisim.estimation.parameters import FITTERS, parameters
+from prisim.estimation.parameters import FITTERS, MIN_INTERVALS, fit_pattern, parameters
 from prisim.evaluation.classifier_scores import score_estimates
-from prisim.evaluation.estimates import estimate_errors
+from prisim.evaluation.estimates import TARGETS, estimate_errors
 from prisim.pulses.sequences import Sequences
 from tests.handmade import observed
 
@@ -40,6 +40,21 @@ PATTERNS = [
         {"mean_pri_us": 500, "amplitude": 0.2, "period_pulses": 73.5},
     ),
 ]
+ALWAYS = {"mean_pri_us", "missing_rate", "spurious_rate"}
+CYCLIC = ALWAYS | {"min_pri_us", "max_pri_us", "period_pulses"}
+COLUMNS = {
+    "CST": ALWAYS,
+    "JIT": ALWAYS | {"jitter", "uniform_jitter"},
+    "STG": CYCLIC | {"levels_us", "random_order"},
+    "DS": CYCLIC | {"levels_us", "dwell_pulses"},
+    "SLU": CYCLIC,
+    "SLD": CYCLIC,
+    "WOB": CYCLIC | {"amplitude"},
+}
+
+
+def not_null(row):
+    return {name: value for name, value in row.items() if value is not None}
 
 
 def estimated(pri_us, modulation):
@@ -52,10 +67,34 @@ def test_a_pattern_is_recovered(modulation, pattern, truth, missing, spurious):
     rng = np.random.default_rng(1)
     pri_us = observed(pattern + rng.uniform(-0.3, 0.3, COUNT), rng, missing, spurious)
     found = estimated(pri_us, modulation)
+    assert set(not_null(found)) == COLUMNS[modulation]
+    # The fallback finds a constant's mean and rates too, so it could hide a fitter that gave up.
+    assert FITTERS[modulation](np.append(0, np.cumsum(pri_us))) is not None
     tolerance = 0.05 if modulation == "JIT" else 0.01
     assert {name: found[name] for name in truth} == pytest.approx(truth, rel=tolerance)
     rates = found["missing_rate"], found["spurious_rate"]
     assert rates == pytest.approx((missing, spurious), abs=0.025)
+
+
+@pytest.mark.parametrize(("modulation", "pattern", "truth"), PATTERNS[2:], ids=list(COLUMNS)[2:])
+def test_the_ideal_intervals_are_the_emitted_ones(modulation, pattern, truth):
+    rng = np.random.default_rng(3)
+    pri_us = observed(pattern[:1500] + rng.uniform(-0.3, 0.3, 1500), rng)
+    _, ideal_us = fit_pattern(pri_us, modulation).ideal()
+    assert len(ideal_us) == pytest.approx(1500, rel=0.01)
+    shares = [0.1, 0.3, 0.9]
+    assert np.quantile(ideal_us, shares) == pytest.approx(np.quantile(pattern, shares), rel=0.02)
+
+
+@pytest.mark.parametrize("chances", [(1 / 3, 1 / 3, 1 / 3), (0.5, 0.25, 0.25)])
+def test_levels_in_random_order_are_weighted_only_if_they_are_uneven(chances):
+    rng, levels_us = np.random.default_rng(4), [410, 470, 590]
+    pattern = rng.choice(levels_us, COUNT, p=chances) + rng.uniform(-0.3, 0.3, COUNT)
+    found = estimated(observed(pattern, rng), "STG")
+    assert found["random_order"] is True
+    assert found["levels_us"] == pytest.approx(levels_us, abs=0.1)
+    tolerance = 0.1 if len(set(chances)) == 1 else 5
+    assert found["mean_pri_us"] == pytest.approx(np.dot(levels_us, chances), abs=tolerance)
 
 
 def test_levels_and_dwells_come_in_the_patterns_order():
@@ -76,8 +115,13 @@ def test_any_flawless_stagger_gives_its_levels(levels_us):
 @given(st.sampled_from(list(FITTERS)), st.integers(9, 300), st.integers(0, 2**32), st.booleans())
 def test_the_wrong_modulation_gives_finite_numbers(modulation, count, seed, rounded):
     pri_us = np.random.default_rng(seed).exponential(3, count)
-    found = estimated(np.round(pri_us) if rounded else pri_us, modulation)
-    assert np.isfinite(np.hstack([0, *filter(None, found.values())])).all()
+    pri_us = np.round(pri_us) if rounded else pri_us
+    found = not_null(estimated(pri_us, modulation))
+    if np.count_nonzero(pri_us) < MIN_INTERVALS:
+        assert not found
+    else:
+        assert ALWAYS <= set(found) <= COLUMNS[modulation]
+        assert np.isfinite(np.hstack(list(found.values()))).all()
 
 
 def test_unknown_has_no_parameters():
@@ -91,6 +135,11 @@ def test_the_papers_scenario_is_estimated_with_the_predicted_class():
     asked = [row for row in scores if row["parameter"] == "mean PRI" or row["modulations"] == "STG"]
     assert len(asked) == 8
     assert min(row["accuracy"] for row in asked) >= 0.95
+    # Scores leave null errors out, so every sequence must be seen to count.
+    for target in TARGETS:
+        own = errors[target.column].filter(np.isin(truth["modulation"], target.modulations))
+        share = (own <= target.tolerance).sum() / (100 * len(target.modulations))
+        assert share >= 0.93, target
 
 
 def test_levels_are_compared_up_to_rotation_and_no_answer_is_wrong():
