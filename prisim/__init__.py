@@ -4,29 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from prisim.api.classification import classify, estimate
-    from prisim.api.datasets import load, simulate
-    from prisim.api.identification import enroll, identify
-    from prisim.api.pulses import read_pulses
-    from prisim.api.sorting import sort_pulses
-    from prisim.clustering.cuts.cut import cut
-    from prisim.clustering.linkage import linkage
-    from prisim.training.shard_dataset import ShardDataset
+    from prisim.api.classification import classify as classify, estimate as estimate
+    from prisim.api.datasets import load as load, simulate as simulate
+    from prisim.api.identification import enroll as enroll, identify as identify
+    from prisim.api.pulses import read_pulses as read_pulses
+    from prisim.api.sorting import sort_pulses as sort_pulses
+    from prisim.clustering.cuts.cut import cut as cut
+    from prisim.clustering.linkage import linkage as linkage
+    from prisim.training.shard_dataset import ShardDataset as ShardDataset
 
 __version__ = "0.1.0"
-__all__ = [
-    "ShardDataset",
-    "classify",
-    "cut",
-    "enroll",
-    "estimate",
-    "identify",
-    "linkage",
-    "load",
-    "read_pulses",
-    "simulate",
-    "sort_pulses",
-]
 
 # Loaded on first use, so that `import prisim` costs nothing.
 _MODULES = {
@@ -42,6 +29,7 @@ _MODULES = {
     "simulate": "prisim.api.datasets",
     "sort_pulses": "prisim.api.sorting",
 }
+__all__ = sorted(_MODULES)
 
 
 def __getattr__(name: str) -> Any:

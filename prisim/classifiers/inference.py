@@ -8,7 +8,7 @@ import polars as pl
 
 from prisim.classifiers.model import Model
 from prisim.classifiers.roughening import relies_on_noise, with_noise
-from prisim.estimation.interleaving import interleaved
+from prisim.estimation.interleaving import find_interleaved
 from prisim.pulses.intervals import check_sequences
 from prisim.pulses.sequences import UNKNOWN, Sequences
 
@@ -39,10 +39,10 @@ def classify_sequences(model: Model, sequences: Any) -> tuple[pl.DataFrame, Sequ
 def estimate_sequences(model: Model, sequences: Any) -> tuple[pl.DataFrame, Sequences]:
     """The same, with the parameters of each sequence's modulation."""
     # Its kernels take time to load, which classifying alone need not wait for.
-    from prisim.estimation.parameters import parameters
+    from prisim.estimation.parameters import estimate_parameters
 
     answers, rows = classify_sequences(model, sequences)
-    return answers.hstack(parameters(rows, answers["modulation"].to_list())), rows
+    return answers.hstack(estimate_parameters(rows, answers["modulation"].to_list())), rows
 
 
 def _mean_over_windows(model: Model, rows: Sequences) -> np.ndarray:
@@ -89,7 +89,7 @@ def _look_for_slow_patterns(model: Model, rows: Sequences, probabilities: np.nda
 def _look_for_steady_trains(names: list[str], rows: Sequences, probabilities: np.ndarray) -> None:
     if UNKNOWN in names:
         suspects = np.flatnonzero(np.isin(names, STEADY)[probabilities.argmax(axis=1)])
-        probabilities[suspects[interleaved(*rows, suspects)]] = np.array(names) == UNKNOWN
+        probabilities[suspects[find_interleaved(*rows, suspects)]] = np.array(names) == UNKNOWN
 
 
 def _changes_slowly(pri_us: np.ndarray) -> bool:

@@ -77,22 +77,18 @@ def save_model(folder: Location, card: Card, state: dict[str, torch.Tensor]) -> 
     write_versioned(folder / CARD, "model", fields)
 
 
-def _read_card(folder: Location) -> tuple[Card, str | None]:
+def read_card(folder: Location) -> Card:
     fields = read_versioned(folder / CARD, "model")
-    checksum = fields.pop("weights_sha256", None)
+    fields.pop("weights_sha256", None)
     card = Card.parse(fields, str(folder / CARD))
     if "file" in card.trained_on and (capitals := UNKNOWN.upper()) in card.classes:
         # Models of 0.1.0 name this class of a user's file in capitals.
         card = card.model_copy(update={"classes": card.classes | {capitals: (capitals, UNKNOWN)}})
-    return card, checksum
-
-
-def read_card(folder: Location) -> Card:
-    return _read_card(folder)[0]
+    return card
 
 
 def weights_checksum(folder: Location) -> str | None:
-    return _read_card(folder)[1]
+    return read_versioned(folder / CARD, "model").get("weights_sha256")
 
 
 def copy_model(source: Location, target: Location) -> None:
@@ -108,9 +104,8 @@ class Model:
 
     @classmethod
     def open(cls, folder: Location, device: str = "cpu") -> "Model":
-        card, checksum = _read_card(folder)
-        weights = bytes((folder / WEIGHTS).read())
-        if hashlib.sha256(weights).hexdigest() != checksum:
+        card, weights = read_card(folder), bytes((folder / WEIGHTS).read())
+        if hashlib.sha256(weights).hexdigest() != weights_checksum(folder):
             raise InputError(f"{folder / WEIGHTS} is damaged: its checksum differs from {CARD}'s.")
         # Building draws initial weights, which must not disturb the caller's random numbers.
         with torch.random.fork_rng(devices=[]):

@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 
 from prisim.classifiers.model import Model
-from prisim.estimation.parameters import FITTERS, parameters
+from prisim.estimation.parameters import FITTERS, estimate_parameters
 from prisim.evaluation.classes import class_indices
 from prisim.evaluation.classifier_scores import scores_estimates
 from prisim.evaluation.estimates import TRUTH_COLUMNS, estimate_errors
@@ -63,7 +63,7 @@ def _with_errors(predictions: pl.DataFrame, able: list[str], table: pa.Table) ->
     # Models that agree on a sequence share its fit.
     fits = chosen.select("sequence_id", "predicted").unique(maintain_order=True)
     truth = table.take(np.searchsorted(table["sequence_id"], fits["sequence_id"]))
-    found = parameters(Sequences.from_table(truth), fits["predicted"].to_list())
+    found = estimate_parameters(Sequences.from_table(truth), fits["predicted"].to_list())
     errors = chosen.join(fits.hstack(estimate_errors(found, truth)), on=fits.columns)
     return predictions.join(errors, on=chosen.columns, how="left", maintain_order="left")
 

@@ -37,7 +37,6 @@ def _in_brief(emitter: dict[str, Any]) -> dict[str, Any]:
     shown = {name: emitter[name] for name in ("emitter", "pulses", *SHOWN) if name in emitter}
     for name in shown.keys() & {"rf_mhz", "rf"}:
         lowest, *others = emitter[name.replace("rf", "rf_channels")]
-        shown[name] = f"{lowest:.6g}" + (
-            f" to {others[-1]:.6g} ({len(others) + 1})" if others else ""
-        )
+        span = f" to {others[-1]:.6g} ({len(others) + 1})" if others else ""
+        shown[name] = f"{lowest:.6g}{span}"
     return shown | {"parameters": emitter["note"] or emitter["description"]}

@@ -3,20 +3,17 @@
 import os
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import ray
 
 from prisim.distributed.numba_cache import compiling
 from prisim.distributed.placement import Placement
 from prisim.errors import JobError
-from prisim.progress import progress
+from prisim.progress import Item, Result, progress
 
 MAX_DEATHS = 4  # on one item, after which the item is taken to be the cause
 _STARTING = object()
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Worker:
@@ -65,9 +62,8 @@ def map_on_actors(
                 except (ray.exceptions.RayActorError, ray.exceptions.ObjectLostError) as error:
                     ray.kill(actor)
                     deaths[index] += 1
-                    if deaths[index] >= MAX_DEATHS * (
-                        placement.workers if index is _STARTING else 1
-                    ):
+                    tries = placement.workers if index is _STARTING else 1
+                    if deaths[index] >= MAX_DEATHS * tries:
                         raise JobError(f"{description}: workers keep dying. {error}") from error
                     if index is not _STARTING:
                         waiting.appendleft(index)

@@ -99,9 +99,8 @@ def training_placement(request: Resources) -> Placement:
     machines = live_machines()
     gpus = int(_on_gpus(request, machines))
     fitting = room_for(machines, request.cpus_per_worker or 1, gpus)
-    workers = request.train_workers or max(
-        1, fitting if gpus else min(fitting, DEFAULT_CPU_TRAINERS)
-    )
+    useful = fitting if gpus else min(fitting, DEFAULT_CPU_TRAINERS)
+    workers = request.train_workers or max(1, useful)
     cpus = request.cpus_per_worker or max(
         (n for n in range(1, DEFAULT_THREADS + 1) if room_for(machines, n, gpus) >= workers),
         default=1,

@@ -83,9 +83,8 @@ def train_on_group(
         try:
             run_group(partial(train_in_worker, unfinished), place(), scratch)
         except ray.train.TrainingFailedError as error:
-            if isinstance(
-                getattr(error, "controller_failure", None), WorkerGroupStartupTimeoutError
-            ):
+            failure = getattr(error, "controller_failure", None)
+            if isinstance(failure, WorkerGroupStartupTimeoutError):
                 logger.info("Waiting for the cluster to free or start machines for training.")
                 continue
             fruitless = 0 if _epochs_done(tasks) > before else fruitless + 1

@@ -19,7 +19,7 @@ MAX_DIVISOR = 5  # if a train's first returns were lost, the period found is a m
 DIVIDED_SHARE = 0.55  # of the returns in between: if most are met, the shorter period is the PRI
 
 
-def interleaved(pri_us: np.ndarray, offsets: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def find_interleaved(pri_us: np.ndarray, offsets: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Which of the `rows` are steady trains, of which one's PRI is no multiple of another's."""
     found, scratch = np.zeros(len(rows), bool), np.empty((2, PULSES))
     _search_rows(pri_us, offsets, rows, scratch, Trellis.allocate(PULSES), found)

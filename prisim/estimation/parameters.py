@@ -70,7 +70,7 @@ def trace_pattern(pri_us: np.ndarray, modulation: str) -> tuple[np.ndarray, np.n
     return ideal() if ideal else (np.empty(0), np.empty(0))
 
 
-def parameters(sequences: Sequences, modulations: Sequence[str]) -> pl.DataFrame:
+def estimate_parameters(sequences: Sequences, modulations: Sequence[str]) -> pl.DataFrame:
     """One row for each sequence, with null for what its modulation does not have."""
     pri_us, offsets = sequences
 

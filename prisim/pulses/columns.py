@@ -11,7 +11,7 @@ from prisim.pulses.layout import NO_COLUMN, PulseLayout
 from prisim.pulses.vocabulary import pulse_vocabulary
 from prisim.tables.cells import listed, quoted
 from prisim.tables.registry import open_table
-from prisim.tables.table import column_key, number_columns
+from prisim.tables.table import column_key, name_columns
 
 # A wider matrix without names most likely has a row for each field, not for each pulse.
 MAX_UNNAMED_COLUMNS = 64
@@ -150,7 +150,7 @@ class Header:
 
     def _resolve(self, name: str) -> str:
         """A column's name, or its number from 1."""
-        if not self.table.find(name) and name in number_columns(len(self.table.columns)):
+        if not self.table.find(name) and name in name_columns(len(self.table.columns)):
             return self.table.columns[int(name) - 1]
         return self.table.require(name)
 

@@ -6,8 +6,7 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from prisim.evaluation.classifier_scores import band_split
-from prisim.report import evaluation_figures as draw
-from prisim.report import paper_figures
+from prisim.report import evaluation_figures as draw, paper_figures
 from prisim.report.page import svg, write_page
 from prisim.report.score_tables import evaluation_tables
 from prisim.runs.run import Run

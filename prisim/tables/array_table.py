@@ -14,14 +14,7 @@ from prisim.errors import InputError
 from prisim.storage.location import Location
 from prisim.tables.cells import Place, listed, quoted
 from prisim.tables.named_arrays import Array, ArrayFile, texts
-from prisim.tables.table import (
-    MAX_COLUMNS,
-    UNIT_KEYS,
-    Table,
-    Vocabulary,
-    column_key,
-    number_columns,
-)
+from prisim.tables.table import MAX_COLUMNS, UNIT_KEYS, Table, Vocabulary, column_key, name_columns
 
 # A note is an attribute or a short text array that gives other arrays' names or units.
 NAME_KEYS = ("featurenames", "columnnames", "columns", "fieldnames", "names")
@@ -138,7 +131,7 @@ class ArrayTable(Table):
 
         columns = [
             _Column(name, array.dtype, units[index] if units else "", partial(load_column, index))
-            for index, name in enumerate(names or number_columns(min(width, MAX_COLUMNS)))
+            for index, name in enumerate(names or name_columns(min(width, MAX_COLUMNS)))
         ]
         return _Candidate(path, rows, width, columns, has_header=bool(names))
 

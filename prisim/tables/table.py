@@ -37,7 +37,7 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold() or name
 
 
-def number_columns(width: int) -> list[str]:
+def name_columns(width: int) -> list[str]:
     """The names of columns that have none."""
     return [str(number) for number in range(1, width + 1)]
 

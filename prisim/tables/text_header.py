@@ -12,7 +12,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from prisim.tables.table import Vocabulary, number_columns
+from prisim.tables.table import Vocabulary, name_columns
 from prisim.tables.text_dialect import DELIMITERS, ONE_COLUMN, SPACES, Row, split_rows
 
 # Between spaces, "TOA (us)" is one name, but "(us) (MHz)" are two units.
@@ -152,7 +152,7 @@ class _Search:
         )
         above = start.last_line if _counts_columns(start) else start.line - 1
         sample = self._sample_columns(above, width)
-        return TextStructure(self.delimiter, evidence, None, above, number_columns(width), sample)
+        return TextStructure(self.delimiter, evidence, None, above, name_columns(width), sample)
 
     def _sample_columns(self, lines_above: int, width: int) -> list[list[str]]:
         body = [row.cells for row in self.rows if row.line > lines_above and not row.commented]
@@ -179,4 +179,4 @@ def _regroup_words(row: Row, width: int) -> Row:
 def _counts_columns(row: Row) -> bool:
     """Whether it is 0,1,2,…, as pandas heads unnamed columns. A mere 0,1 may well be data."""
     filled = [cell for cell in row.cells if cell]
-    return len(filled) > 2 and filled == ["0", *number_columns(len(filled) - 1)]
+    return len(filled) > 2 and filled == ["0", *name_columns(len(filled) - 1)]

@@ -16,8 +16,6 @@ def run_demo(out: str | None) -> Result:
     clustering = read_job(SPECS / "demo_clustering.yaml").run(str(folder))
     return experiment | {
         "pulses_clustered": clustering["n_points"],
-        "n_clusters": clustering["n_clusters"],
-        "lambda": clustering["lambda"],
-        "v_measure": clustering["v_measure"],
+        **{name: clustering[name] for name in ("n_clusters", "lambda", "v_measure")},
         "clustering_report": clustering["report"],
     }

@@ -73,9 +73,8 @@ class Executor(ExitStack):
             return map_in_turn(function, items, title)
         from prisim.distributed import actors, placement
 
-        return actors.map_on_actors(
-            function, items, title, placement.actor_placement(self._resources)
-        )
+        workers = placement.actor_placement(self._resources)
+        return actors.map_on_actors(function, items, title, workers)
 
     def map_on_devices(
         self,

@@ -80,7 +80,8 @@ class Job(Spec):
 
     def executor(self, folder: Location, address: str | None) -> Executor:
         """Leave its `with` block before giving up the folder: Ray's workers write there."""
-        return Executor(folder, self.resources, "auto", address, folder / RAY_LOG)
+        use_ray = self.use_ray if isinstance(self, DivisibleJob) else "always"
+        return Executor(folder, self.resources, use_ray, address, folder / RAY_LOG)
 
 
 class DivisibleJob(Job):
@@ -88,6 +89,3 @@ class DivisibleJob(Job):
 
     use_ray: UseRay = "auto"
     """`auto` uses Ray if a cluster, workers or a GPU are asked for, or if the work is long."""
-
-    def executor(self, folder: Location, address: str | None) -> Executor:
-        return Executor(folder, self.resources, self.use_ray, address, folder / RAY_LOG)

@@ -2,8 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from prisim.classifiers.prinet import interval_evidence as intervals
 from prisim.classifiers.prinet.features import DETAIL, ENDS, FRAMES

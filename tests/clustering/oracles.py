@@ -1,8 +1,7 @@
 """Slow and obvious references for agglomerative clustering, and point sets that are hard for it."""
 
 import numpy as np
-from scipy.cluster.hierarchy import is_valid_linkage
-from scipy.cluster.hierarchy import linkage as scipy_linkage
+from scipy.cluster.hierarchy import is_valid_linkage, linkage as scipy_linkage
 from scipy.spatial.distance import cdist, pdist
 
 

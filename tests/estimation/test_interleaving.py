@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import prisim
-from prisim.estimation.interleaving import interleaved
+from prisim.estimation.interleaving import find_interleaved
 from prisim.pulses.sequences import Sequences
 from tests.handmade import observed
 
@@ -22,12 +22,12 @@ def test_trains_with_round_pris_are_no_stagger(missing):
 
 def test_only_the_rows_asked_for_are_searched():
     rows = Sequences.of([mixed((800, 900), 0), np.full(300, 500), mixed((300, 700), 0)])
-    assert interleaved(*rows, np.array([1, 2])).tolist() == [False, True]
+    assert find_interleaved(*rows, np.array([1, 2])).tolist() == [False, True]
 
 
 @pytest.mark.parametrize("pri_us", [[500.0] * 5, [0.0] * 300, [0.0] * 299 + [1], [1, 0, 0] * 100])
 def test_too_few_or_simultaneous_pulses_are_no_mix(pri_us):
-    assert not interleaved(*Sequences.of([np.array(pri_us)]), np.arange(1)).any()
+    assert not find_interleaved(*Sequences.of([np.array(pri_us)]), np.arange(1)).any()
 
 
 @pytest.mark.parametrize("missing", [0, 0.1, 0.25])
@@ -36,4 +36,4 @@ def test_staggers_with_round_levels_are_one_train(missing):
     patterns = [[100, 200, 300], [400, 600, 1000], [200, 100, 100, 200], [500]]
     patterns += [50 * rng.integers(2, 21, rng.integers(2, 7)) for _ in range(200)]
     rows = Sequences.of([observed(np.resize(each, 500), rng, missing, 0) for each in patterns])
-    assert not interleaved(*rows, np.arange(len(patterns))).any()
+    assert not find_interleaved(*rows, np.arange(len(patterns))).any()

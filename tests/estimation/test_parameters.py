@@ -3,11 +3,10 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import prisim
-from prisim.estimation.parameters import FITTERS, MIN_INTERVALS, fit_pattern, parameters
+from prisim.estimation.parameters import FITTERS, MIN_INTERVALS, estimate_parameters, fit_pattern
 from prisim.evaluation.classifier_scores import score_estimates
 from prisim.evaluation.estimates import TARGETS, estimate_errors
 from prisim.pulses.sequences import Sequences
@@ -58,7 +57,7 @@ def not_null(row):
 
 
 def estimated(pri_us, modulation):
-    return parameters(Sequences.of([pri_us]), [modulation]).row(0, named=True)
+    return estimate_parameters(Sequences.of([pri_us]), [modulation]).row(0, named=True)
 
 
 @pytest.mark.parametrize(("missing", "spurious"), [(0, 0), (0.2, 0.1)])

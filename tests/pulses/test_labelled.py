@@ -1,8 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from prisim.errors import InputError
 from prisim.pulses.labelled import read_labelled, split_by_recording

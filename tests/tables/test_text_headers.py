@@ -4,8 +4,7 @@ import csv
 import io
 
 import pytest
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
+from hypothesis import assume, given, settings, strategies as st
 
 from prisim.errors import InputError
 from prisim.pulses.vocabulary import pulse_vocabulary

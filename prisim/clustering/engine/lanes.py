@@ -69,6 +69,10 @@ def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
     return lower
 
 
+def _instruction(emit: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda context, builder, signature, values: emit(builder, *values)
+
+
 def _define_operator(symbol: Any, result: Any, emit: Callable[..., Any]) -> None:
     type_callable(symbol)(lambda _: lambda a, b: result if _LANES in (a, b) else None)
     for kinds in (LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType):
@@ -156,10 +160,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def lane(_: Any, lanes: Any, index: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.extract_element(*values)
-
-    return types.float64(lanes, types.int64), lower
+    return types.float64(lanes, types.int64), _instruction(ir.IRBuilder.extract_element)
 
 
 @intrinsic
@@ -222,10 +223,7 @@ def first_lanes(_: Any, count: Any) -> Any:
 
 @intrinsic
 def count_lanes(_: Any, mask: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.ctpop(values[0])
-
-    return types.int64(types.int64), lower
+    return types.int64(types.int64), _instruction(ir.IRBuilder.ctpop)
 
 
 @intrinsic

@@ -23,6 +23,7 @@ def compare_runs(first: str, second: str) -> Result:
     keys, other_keys = ours["classifiers"], theirs["classifiers"]
     pairs = [(key, key) for key in keys if key in other_keys] or list(product(keys, other_keys))
     paired = ours["test_set"] == theirs["test_set"]
+    method = "McNemar's, on the same sequences" if paired else "Fisher's, on different sequences"
     rows = []
     for key, other in pairs:
         a, b = keys[key], other_keys[other]
@@ -36,9 +37,7 @@ def compare_runs(first: str, second: str) -> Result:
     return {
         "differences": list(_differences(runs[0].spec, runs[1].spec)),
         "classifiers": rows,
-        "test": "McNemar's, on the same sequences"
-        if paired
-        else "Fisher's, on different sequences",
+        "test": method,
     }
 
 

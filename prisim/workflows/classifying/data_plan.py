@@ -17,6 +17,7 @@ from prisim.training.task import require_divisible
 from prisim.workflows.executor import Executor
 
 PAPER_BANDS = ((0, 0.05), (0.05, 0.1), (0.1, 0.15), (0.15, 0.2), (0.2, 0.25), (0.25, 0.3))
+RATE_KEYS = ("impairments.missing_rate", "impairments.spurious_rate")
 
 Splits = tuple[str, ...]
 """Which sets a job uses. One value goes to its plan and to its work, so they cannot disagree."""
@@ -47,9 +48,8 @@ class DataPlan(Spec):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not isinstance(self.scenario, SequenceScenario):
-            raise ValueError(
-                f"classifiers need a scenario of sequences, not a {self.scenario.kind}"
-            )
+            kind = self.scenario.kind
+            raise ValueError(f"classifiers need a scenario of sequences, not a {kind}")
         if any(not 0 <= low <= high <= 0.95 for low, high in self.bands):
             raise ValueError("each of bands must be [low, high], between 0 and 0.95")
         self.for_training(), self.for_testing()
@@ -66,23 +66,16 @@ class DataPlan(Spec):
         return Recipe.model_validate(fields)
 
     def for_training(self) -> list[Recipe]:
-        return [
-            self.recipe("train", self.train_per_class),
-            self.recipe("validation", self.validation_per_class),
-        ]
+        sizes = {"train": self.train_per_class, "validation": self.validation_per_class}
+        return [self.recipe(split, size) for split, size in sizes.items()]
 
     def for_testing(self) -> list[Recipe]:
-        rates = ("impairments.missing_rate", "impairments.spurious_rate")
-        return [
-            self.recipe("test", self.test_per_class),
-            *(
-                self.recipe(
-                    band_split(b), self.band_per_class, **{r: {"uniform": b} for r in rates}
-                )
-                for b in self.bands
-            ),
-            *(self.recipe(length_split(n), self.length_per_class, length=n) for n in self.lengths),
-        ]
+        recipes = [self.recipe("test", self.test_per_class)]
+        for band in self.bands:
+            rates = {key: {"uniform": band} for key in RATE_KEYS}
+            recipes.append(self.recipe(band_split(band), self.band_per_class, **rates))
+        size = self.length_per_class
+        return recipes + [self.recipe(length_split(n), size, length=n) for n in self.lengths]
 
     def _recipes(self, splits: Splits) -> list[Recipe]:
         training = [recipe for recipe in self.for_training() if recipe.split in splits]

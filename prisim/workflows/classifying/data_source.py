@@ -11,9 +11,7 @@ DataSource = DataPlan | LabelledFile
 
 
 def _of_its_kind(given: Any) -> Any:
-    if isinstance(given, DataSource):
-        return given
-    from_file = isinstance(given, dict) and "file" in given
+    from_file = isinstance(given, LabelledFile) or (isinstance(given, dict) and "file" in given)
     return (LabelledFile if from_file else DataPlan).model_validate(given)
 
 

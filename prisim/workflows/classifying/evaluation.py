@@ -30,13 +30,12 @@ class EvaluationJob(DivisibleJob):
 
     @cached_property
     def _found(self) -> dict[str, tuple[Location, Card]]:
-        cards = {
-            f: card for place in self.models for f, card in models_in(model_place(place)).items()
-        }
+        found = [models_in(model_place(place)) for place in self.models]
+        cards = {folder: card for each in found for folder, card in each.items()}
         names = ["prinet" if folder is SHIPPED else folder.name for folder in cards]
         return {
-            name if names.count(name) == 1 else f"{name}-{number}": found
-            for number, (name, found) in enumerate(zip(names, cards.items(), strict=True), 1)
+            name if names.count(name) == 1 else f"{name}-{number}": model
+            for number, (name, model) in enumerate(zip(names, cards.items(), strict=True), 1)
         }
 
     @cached_property
@@ -77,10 +76,8 @@ class EvaluationJob(DivisibleJob):
         return self._source.inputs() | weights | ({"the model's test sets": sizes} if sizes else {})
 
     def plan(self) -> list[str]:
-        return [
-            *self._source.describe(self._splits),
-            f"Evaluate {', '.join(self._found)}, and write the report",
-        ]
+        scoring = f"Evaluate {', '.join(self._found)}, and write the report"
+        return [*self._source.describe(self._splits), scoring]
 
     def execute(self, out: Location, address: str | None) -> Result:
         with self.claim(out) as run:

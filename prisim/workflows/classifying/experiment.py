@@ -30,10 +30,7 @@ class ExperimentJob(Job):
     training: dict[str, Any] = Field(default_factory=dict)
     """Training fields for every network that does not set them itself."""
     classifiers: tuple[AnyClassifier, ...] = Field(
-        default=("cnn", "tnn", "ifnn", "sdt"),
-        validate_default=True,
-        min_length=1,
-        max_length=100,
+        default=("cnn", "tnn", "ifnn", "sdt"), validate_default=True, min_length=1, max_length=100
     )
     """Names, or fields with a `name`. Two of one name each need a `label`."""
     seeds: Annotated[tuple[Seed, ...], Field(min_length=2, max_length=100)] | None = None
@@ -50,10 +47,9 @@ class ExperimentJob(Job):
 
         def completed(given: Any) -> Any:
             own = {"name": given} if isinstance(given, str) else given
-            is_network = isinstance(own, dict) and issubclass(
-                classifier_type(own.get("name")), Network
-            )
-            return fields["training"] | own if is_network else given
+            if isinstance(own, dict) and issubclass(classifier_type(own.get("name")), Network):
+                return fields["training"] | own
+            return given
 
         classifiers = fields.get("classifiers", cls.model_fields["classifiers"].default)
         if isinstance(classifiers, list | tuple):

@@ -104,9 +104,8 @@ class LabelledFile(Spec):
 
     @cached_property
     def _dealt(self) -> dict[str, pl.DataFrame]:
-        rows = read_labelled(
-            input_place(self.file), self.recording_column, self.length, self.layout
-        )
+        file = input_place(self.file)
+        rows = read_labelled(file, self.recording_column, self.length, self.layout)
         if self.test_share == 1:
             return {"test": rows}
         shares = {"test": self.test_share, "validation": self.validation_share}

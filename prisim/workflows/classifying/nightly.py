@@ -91,10 +91,7 @@ class NightlyJob(SearchingJob):
         for attempt in count(1):
             name = f"{date}.{attempt}" if attempt > 1 else str(date)
             seed = int(f"{date:%Y%m%d}{attempt:03d}")
-            changes = {
-                "date": date,
-                "search": self.search.model_copy(update={"seed": seed}),
-            }
+            changes = {"date": date, "search": self.search.model_copy(update={"seed": seed})}
             if isinstance(self.classifier, Network):
                 changes["classifier"] = self.classifier.model_copy(update={"seed": seed})
             tonight = self.model_copy(update=changes)

@@ -36,12 +36,10 @@ def classify_file(
         from prisim.estimation.parameters import trace_pattern
         from prisim.report.pattern import Panel, write_patterns
 
-        shown = zip(
-            rows, np.split(judged.pri_us, judged.offsets[1 : MOST_PANELS + 1])[:-1], strict=False
-        )
+        shown = np.split(judged.pri_us, judged.offsets[1 : MOST_PANELS + 1])[:-1]
         panels = [
             Panel(row["sequence"], own, row, trace_pattern(own, row["modulation"]))
-            for row, own in shown
+            for row, own in zip(rows, shown, strict=False)
         ]
         write_patterns(Location.of(plot), panels)
     if UNKNOWN in estimates["modulation"]:
@@ -54,10 +52,9 @@ def classify_file(
 
 def read_intervals(source: Any, layout: PulseLayout, one_emitter: bool) -> dict[str, np.ndarray]:
     """By each recording's name. Unless `one_emitter` vouches for it, a second one is refused."""
+    measures = () if one_emitter else STABLE_MEASURES
     try:
-        recordings = read_recordings(
-            source, layout, () if one_emitter else STABLE_MEASURES, labelled=False
-        )
+        recordings = read_recordings(source, layout, measures, labelled=False)
     except InputError as error:
         # Unless this fails too, the fault is in a column that the answer does not need.
         recordings = read_recordings(source, layout, (), labelled=False)

@@ -66,9 +66,8 @@ def score_models(
     scored = {split: dataset for split, dataset in sets.items() if split != "validation"}
     predictions = _predict(run, models, scored, executor)
     cards = {key: read_card(folder) for key, folder in models.items()}
-    metrics = measure(
-        predictions, {key: card.classes for key, card in cards.items()}, data.bands, data.lengths
-    )
+    classes = {key: card.classes for key, card in cards.items()}
+    metrics = measure(predictions, classes, data.bands, data.lengths)
     for key, card in cards.items():
         metrics["classifiers"][key] |= {
             "name": card.classifier.name,
@@ -96,21 +95,14 @@ def _examples(test: Dataset) -> pa.Table:
     columns = ["modulation", "missing_rate", "spurious_rate", "pri_us"]
     rows = pl.DataFrame(test.read(test.shards[0], columns))
     by_noise = rows.sort(pl.col("missing_rate") + pl.col("spurious_rate"))
-    ends = [
-        by_noise.unique("modulation", keep=end, maintain_order=True) for end in ("first", "last")
-    ]
-    return pl.concat(ends).to_arrow()
+    one_each = partial(by_noise.unique, "modulation", maintain_order=True)
+    return pl.concat([one_each(keep="first"), one_each(keep="last")]).to_arrow()
 
 
 def summary(metrics: dict[str, Any]) -> list[dict[str, Any]]:
+    shown = {"test_accuracy": "accuracy", "low": "low", "high": "high", "sequences": "count"}
     return [
-        {
-            "classifier": key,
-            "classes": len(scores["classes"]),
-            "test_accuracy": scores["test"]["accuracy"],
-            "low": scores["test"]["low"],
-            "high": scores["test"]["high"],
-            "sequences": scores["test"]["count"],
-        }
+        {"classifier": key, "classes": len(scores["classes"])}
+        | {name: scores["test"][stored] for name, stored in shown.items()}
         for key, scores in metrics["classifiers"].items()
     ]

@@ -42,12 +42,8 @@ class SearchingJob(Job):
     @property
     def trial_resources(self) -> Resources:
         """Trials side by side use machines better than workers within a trial do."""
-        return self.resources.model_copy(
-            update={
-                "train_workers": self.resources.train_workers or 1,
-                "cpus_per_worker": self.resources.cpus_per_worker or 1,
-            }
-        )
+        asked = self.resources.model_dump(exclude_none=True)
+        return Resources.model_validate({"train_workers": 1, "cpus_per_worker": 1} | asked)
 
     def inputs(self) -> dict[str, Any]:
         return self.data.inputs() | self.classifier.inputs()
