@@ -12,14 +12,9 @@ RESAMPLES = 2000
 
 def accuracy(correct: int, count: int) -> dict[str, Any]:
     """With Wilson's 95% interval, which stays within 0 and 1."""
-    low, high = binomtest(correct, count).proportion_ci(method="wilson")
-    return {
-        "accuracy": correct / count,
-        "low": float(low),
-        "high": float(high),
-        "correct": correct,
-        "count": count,
-    }
+    low, high = map(float, binomtest(correct, count).proportion_ci(method="wilson"))
+    share = correct / count
+    return {"accuracy": share, "low": low, "high": high, "correct": correct, "count": count}
 
 
 def bootstrap_mean(scores: np.ndarray) -> dict[str, float | None]:

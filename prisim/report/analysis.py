@@ -55,17 +55,13 @@ def sorted_pulses(sample: pl.DataFrame) -> Figure | None:
     *values, labels = (column.to_numpy() for column in sample)
     figure = scatter_plots(values, [AXES[name] for name in names], labels)
     # A real pulse, since the middle of a hopping emitter may be empty.
-    marks = sample.filter(pl.col("emitter").is_between(0, MOST_DRAWN - 1)).unique(
-        "emitter", keep="first", maintain_order=True
-    )
+    drawn = sample.filter(pl.col("emitter").is_between(0, MOST_DRAWN - 1))
+    marks = drawn.unique("emitter", keep="first", maintain_order=True)
     for axes, (x, y) in zip(figure.axes, combinations(names, 2), strict=True):
-        for name, axis, set_scale in (
-            (x, axes.xaxis, axes.set_xscale),
-            (y, axes.yaxis, axes.set_yscale),
-        ):
+        for name, axis in ((x, axes.xaxis), (y, axes.yaxis)):
             widths = sample[name].to_numpy()
             if name.startswith("pw") and widths.max() > 20 * widths.min() > 0:
-                set_scale("log")
+                axes.set(**{f"{axis.axis_name}scale": "log"})
                 axis.set_major_formatter("{x:g}")
         if x != "toa_us" or len(names) == 2:
             for *place, emitter in marks.select(x, y, "emitter").iter_rows():

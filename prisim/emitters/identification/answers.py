@@ -6,7 +6,7 @@ from typing import Any
 from prisim.emitters.identification.matching import KnownEmitters, Match
 from prisim.emitters.identification.overview import summarise_signatures
 from prisim.emitters.identification.signature import Signature
-from prisim.emitters.identification.sources import NO_LEVELS, Measured
+from prisim.emitters.identification.sources import NO_LEVELS, Intercept
 from prisim.pulses.sequences import UNKNOWN
 
 # With fewer, copies of one type are often taken for each other.
@@ -14,7 +14,7 @@ ADVISED_RECORDINGS = 5
 
 
 def answer_each(
-    emitters: dict[str, list[Signature]], given: list[Measured], threshold: float
+    emitters: dict[str, list[Signature]], given: list[Intercept], threshold: float
 ) -> Iterator[dict[str, Any]]:
     known = KnownEmitters(emitters)
     for origin, _, signature in given:

@@ -5,11 +5,11 @@ from typing import Any
 
 from prisim.emitters.identification.library import Enrolled, Enrolment, Library
 from prisim.emitters.identification.overview import summarise_emitter
-from prisim.emitters.identification.sources import NO_LEVELS, Measured, require_one_label
+from prisim.emitters.identification.sources import NO_LEVELS, Intercept, require_one_label
 from prisim.errors import logger
 
 
-def enrol(library: Library, name: str, given: list[Measured]) -> dict[str, Any]:
+def enrol(library: Library, name: str, given: list[Intercept]) -> dict[str, Any]:
     """A recording that the emitter already has counts once."""
     labels: dict[str, set[str]] = defaultdict(set)
     for origin, label, _ in given:

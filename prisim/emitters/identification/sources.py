@@ -33,19 +33,21 @@ class Origin(NamedTuple):
         return self.file if self.recording is None else f"{self.file}, recording {self.recording}"
 
 
-class Measured(NamedTuple):
+class Intercept(NamedTuple):
     origin: Origin
     label: str | None
     """The emitter, if the source says."""
     signature: Signature
 
 
-def read_signatures(sources: Any, emitter: str | int | None, layout: PulseLayout) -> list[Measured]:
+def read_signatures(
+    sources: Any, emitter: str | int | None, layout: PulseLayout
+) -> list[Intercept]:
     """One for each recording. `emitter` keeps only the pulses with that label."""
     several = sources if isinstance(sources, list | tuple) else [sources]
     if not several:
         raise InputError("Give at least one recording.")
-    found: list[Measured] = []
+    found: list[Intercept] = []
     for number, source in enumerate(several):
         if is_path(source):
             name = os.fsencode(source).decode(errors="replace")
@@ -67,7 +69,7 @@ def require_one_label(origin: object, labels: Sequence[str]) -> None:
 
 def _measure_source(
     source: Any, name: str, emitter: str | int | None, layout: PulseLayout
-) -> Iterator[Measured]:
+) -> Iterator[Intercept]:
     recordings = read_recordings(source, layout, STABLE_MEASURES)
     if emitter is not None and recordings.labels is None:
         raise InputError(f"{name} has no labels for --emitter. Give --label-column.")
@@ -86,7 +88,7 @@ def _measure_source(
 
 def _measure(
     origin: Origin, recording: Recording, pulses: pl.DataFrame, labels: pl.Series | None
-) -> Measured:
+) -> Intercept:
     distinct = [] if labels is None else labels.drop_nulls().unique().sort().to_list()
     names = [str(label) for label in distinct if str(label) != str(NO_LABEL)]
     require_one_label(origin, names)
@@ -99,4 +101,4 @@ def _measure(
         raise InputError(f"{origin}: {error}") from None
     if not names:
         require_single_emitter(pulses, origin, IF_MODES)
-    return Measured(origin, names[0] if names else None, signature)
+    return Intercept(origin, names[0] if names else None, signature)

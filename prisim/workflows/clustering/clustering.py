@@ -50,9 +50,8 @@ class ClusteringJob(PointsJob):
         if len(points.values) < QUICK_POINTS:
             return ""
         seconds = cost.expected_seconds(self.embed(points), self.method) or 0
-        return (
-            f", in quadratic time: about {seconds:,.0f} s on this machine" if seconds >= 1 else ""
-        )
+        forecast = f", in quadratic time: about {seconds:,.0f} s on this machine"
+        return forecast if seconds >= 1 else ""
 
     def check(self, points: Points, out: Location) -> None:
         count, width = points.values.shape

@@ -73,10 +73,6 @@ class DistancesJob(PointsJob):
                 )
             executor.map(write, rest, "Writing tiles", seconds)
         folder.remove_abandoned_files()
-        result = {
-            "n_points": tiling.rows,
-            "columns": points.selection.columns,
-            "metric": self.metric,
-        }
+        source = {"n_points": tiling.rows, "columns": points.selection.columns}
         sizes = {"tile_rows": self.tile_rows, "tiles": tiling.side**2, "bytes": tiling.size()}
-        return run.conclude(result | sizes)
+        return run.conclude(source | {"metric": self.metric} | sizes)

@@ -27,10 +27,8 @@ STATISTICS = ("mean", "std", "min", "max")
 def store_results(run: Run, points: Points, tree: np.ndarray, groups: Groups) -> dict[str, Any]:
     """Write the files, and return what metrics.json holds."""
     store_labels(run, "cluster", groups.labels, points.source_rows)
-    summary, scores = _summary(points, groups), {}
-    if points.labels is not None and len(
-        pairs := count_pairs(points.labels, groups.labels, points.scenes)
-    ):
+    summary, scores, labels = _summary(points, groups), {}, points.labels
+    if labels is not None and len(pairs := count_pairs(labels, groups.labels, points.scenes)):
         summary, scores = add_main_labels(summary, "cluster", pairs), score_agreement(pairs)
     (run.folder / "groups.csv").write(as_csv(summary))
     _store_figure_data(run, points, tree, groups, summary)

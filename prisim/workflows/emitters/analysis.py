@@ -87,9 +87,8 @@ class AnalysisJob(Job):
         emitters, panels = run.metrics.read_json()["emitters"], []
         for number, stored in zip(*parquet.read_frame(run.folder / INTERVALS), strict=True):
             pri_us, row = stored.to_numpy(writable=True), emitters[number]
-            panels.append(
-                Panel(f"Emitter {number}", pri_us, row, trace_pattern(pri_us, row["modulation"]))
-            )
+            pattern = trace_pattern(pri_us, row["modulation"])
+            panels.append(Panel(f"Emitter {number}", pri_us, row, pattern))
         write_analysis_report(run, panels)
 
 

@@ -54,9 +54,8 @@ def files_in(place: Location) -> list[Location]:
     )
     if files := [place / name[1:] for name in names if "/." not in name]:
         return files
-    raise InputError(
-        f"{place} holds no file of pulses: none ends in {', '.join(sorted(SUFFIXES))}."
-    )
+    endings = ", ".join(sorted(SUFFIXES))
+    raise InputError(f"{place} holds no file of pulses: none ends in {endings}.")
 
 
 def _split_shard(fetch: Callable[[Any], pa.Table], shard: Shard | int) -> Iterator[Scene]:
