@@ -11,7 +11,7 @@ from prisim.pulses.fields import RECORDING_KEYS
 from prisim.pulses.layout import BY_NAME, PulseLayout
 from prisim.pulses.reader import read_columns
 from prisim.pulses.recording import Recordings
-from prisim.pulses.sequences import MAX_LENGTH, MIN_LENGTH, UNKNOWN, Sequences
+from prisim.pulses.sequences import MAX_LENGTH, MIN_LENGTH, Sequences
 from prisim.tables.table import column_key
 
 MAX_CLASSES = 100
@@ -37,19 +37,18 @@ def read_labelled(
     modulation = header.named.get("label") or table.require("modulation")
     unit = _find_unit_of_split(header, recording_column)
     keys = list(dict.fromkeys([*header.find_recording_keys(), unit, modulation]))
-    recordings = read_columns(header, time, [], None, keys)
+    recordings = read_columns(header, time, [], None, keys, modulation)
     in_lists = time.name in table.list_columns
     owners, sequences = _cut(recordings, None if in_lists else length)
     assert recordings.keys is not None
-    classes = recordings.keys[modulation].cast(pl.String).str.strip_chars().str.to_uppercase()
+    classes = recordings.keys[modulation]
     if classes.n_unique() > MAX_CLASSES:
         raise InputError(f"{table.source} has over {MAX_CLASSES} values in {modulation!r}.")
     given = [rate for rate in RATES if in_lists and layout.recording is None and table.find(rate)]
     rates = table.read(given) if given else pl.DataFrame()
     rows = {
         "recording": recordings.keys[unit].cast(pl.String).gather(owners),
-        # `cst` and `CST` are one class, under the name that our own models use.
-        "modulation": classes.replace(UNKNOWN.upper(), UNKNOWN).gather(owners),
+        "modulation": classes.gather(owners),
         "pri_us": pl.Series(sequences.to_lists()),
     }
     return pl.DataFrame({"sequence_id": np.arange(len(owners))} | rows).with_columns(

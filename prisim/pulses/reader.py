@@ -5,12 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from prisim.pulses.columns import Column, Header
 from prisim.pulses.fields import MEASURES, Field
 from prisim.pulses.grouping import group_by_recording, select_recording, sort_by_time
 from prisim.pulses.layout import BY_NAME, PulseLayout
 from prisim.pulses.recording import Recording, Recordings
+from prisim.pulses.sequences import UNKNOWN
 from prisim.pulses.times import FINEST_VARIATION, is_too_coarse
 from prisim.pulses.values import read_values
 
@@ -47,10 +49,16 @@ def read_columns(
     measures: list[Column],
     label: str | None,
     keys: list[str] | None = None,
+    class_key: str | None = None,
 ) -> Recordings:
     """Check every cell, split the rows by the `keys` of recordings, and sort each one by time."""
     keys = header.find_recording_keys() if keys is None else keys
-    recordings = group_by_recording(*read_values(header, time, measures, label, keys))
+    rows, ids = read_values(header, time, measures, label, keys)
+    if ids is not None and class_key:
+        # `cst` and `CST` are one class, under the name that our own models use.
+        classes = ids[class_key].cast(pl.String).str.strip_chars().str.to_uppercase()
+        ids = ids.with_columns(classes.replace(UNKNOWN.upper(), UNKNOWN))
+    recordings = group_by_recording(rows, ids)
     if header.layout.recording is not None:
         recordings = select_recording(recordings, header.layout.recording)
         if time and time.name in header.table.list_columns:

@@ -13,7 +13,7 @@ from prisim.errors import InputError
 from prisim.pulses import times
 from prisim.pulses.columns import Column
 from prisim.pulses.fields import PRI, TIME
-from prisim.tables.cells import listed
+from prisim.tables.cells import listed, quoted
 from prisim.tables.table import Table
 
 NO_LABEL = -1
@@ -108,7 +108,7 @@ class Recording:
     def __str__(self) -> str:
         """What messages call it."""
         source = self.among.table.source
-        return f"{source}, recording {self.name}" if len(self.among) > 1 else source
+        return f"{source}, recording {quoted(self.name)}" if len(self.among) > 1 else source
 
     def __len__(self) -> int:
         return self._rows.stop - self._rows.start

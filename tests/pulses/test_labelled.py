@@ -52,7 +52,7 @@ def test_pulses_are_cut_into_sequences_within_their_recording(tmp_path):
     [
         ({"pri_us": [[1.0] * 20, [1.0] * 19 + [float("nan")]]}, "row 2, column 'pri_us'"),
         ({"pri_us": [[1.0] * 20, [1.0] * 19 + [None]]}, "row 2, column 'pri_us'"),
-        ({"pri_us": [[1.0] * 3, [1.0] * 20]}, "recording .*1 has 3 intervals"),
+        ({"pri_us": [[1.0] * 3, [1.0] * 20]}, "recording '1' has 3 intervals"),
         ({"pri_us": [1.0, 2.0]}, "has 1 intervals"),
         ({"modulation": ["CST", None]}, "row 2"),
         ({"recording_id": None}, "data.recording_column"),
@@ -68,6 +68,12 @@ def test_unknown_is_the_class_that_models_know_in_any_case(tmp_path):
     labels = ["Unknown", "UNKNOWN", "unknown", "wob"]
     rows = read(tmp_path, pri_us=[[1.0] * 20] * 4, modulation=labels, recording_id=range(4))
     assert rows["modulation"].to_list() == ["unknown"] * 3 + ["WOB"]
+
+
+def test_the_case_of_a_class_does_not_part_a_recording(tmp_path):
+    pulses = {"toa_us": np.arange(40) * 100.0, "recording_id": ["a"] * 40}
+    rows = read(tmp_path, modulation=["cst", "CST "] * 20, **pulses)
+    assert rows.select("modulation", "pri_us").rows() == [("CST", [100.0] * 39)]
 
 
 def test_the_deal_does_not_depend_on_how_a_class_is_capitalised():

@@ -190,9 +190,12 @@ def test_a_library_lists_and_identifies_its_emitters(ask):
     assert_holds(ask("emitters", "--library", "library"), answer("emitters"))
     found = ask("identify", "inputs/heard.csv", "--library", "library")
     assert [each["name"] for each in found] == ["north", "south", "unknown"]
-    # The notes' wording is no part of the format.
-    expected = [{k: v for k, v in each.items() if k != "notes"} for each in answer("identify")]
-    assert_holds(found, expected)
+    for now, then in zip(found, answer("identify"), strict=True):
+        assert_holds(now["signature"], then["signature"])
+        ranked = [{m["name"]: m["distance"] for m in each["matches"]} for each in (now, then)]
+        assert list(ranked[0]) == list(ranked[1])
+        # 0.1.0 approximated the t and χ² distributions, so its distances are that much off.
+        assert ranked[0] == pytest.approx(ranked[1], rel=0.01)
 
 
 def test_a_library_recognises_the_recordings_that_it_holds(tmp_path):

@@ -30,7 +30,7 @@ def test_shards_hold_the_rows_that_simulate_returns(tmp_path):
 
 
 def test_an_interrupted_set_is_refused_and_resumes_at_its_missing_shards(tmp_path):
-    def one_then_fail(function, tasks):
+    def one_then_fail(function, tasks, title):
         function(tasks[1])
         raise KeyboardInterrupt
 
