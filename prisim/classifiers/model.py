@@ -77,14 +77,18 @@ def save_model(folder: Location, card: Card, state: dict[str, torch.Tensor]) -> 
     write_versioned(folder / CARD, "model", fields)
 
 
-def read_card(folder: Location) -> Card:
+def _read_card_file(folder: Location) -> tuple[Card, str | None]:
     fields = read_versioned(folder / CARD, "model")
-    fields.pop("weights_sha256", None)
+    checksum = fields.pop("weights_sha256", None)
     card = Card.parse(fields, str(folder / CARD))
     if "file" in card.trained_on and (capitals := UNKNOWN.upper()) in card.classes:
         # Models of 0.1.0 name this class of a user's file in capitals.
         card = card.model_copy(update={"classes": card.classes | {capitals: (capitals, UNKNOWN)}})
-    return card
+    return card, checksum
+
+
+def read_card(folder: Location) -> Card:
+    return _read_card_file(folder)[0]
 
 
 def weights_checksum(folder: Location) -> str | None:
@@ -104,8 +108,8 @@ class Model:
 
     @classmethod
     def open(cls, folder: Location, device: str = "cpu") -> "Model":
-        card, weights = read_card(folder), bytes((folder / WEIGHTS).read())
-        if hashlib.sha256(weights).hexdigest() != weights_checksum(folder):
+        (card, checksum), weights = _read_card_file(folder), bytes((folder / WEIGHTS).read())
+        if hashlib.sha256(weights).hexdigest() != checksum:
             raise InputError(f"{folder / WEIGHTS} is damaged: its checksum differs from {CARD}'s.")
         # Building draws initial weights, which must not disturb the caller's random numbers.
         with torch.random.fork_rng(devices=[]):

@@ -1,5 +1,6 @@
 """A few plain figures that stand for an emitter's signatures in listings and answers."""
 
+from statistics import median_high
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ def summarise_signatures(signatures: list[Signature]) -> dict[str, Any]:
         return float(np.median(values)) if values else None
 
     return {
-        "levels": sorted(each.level_count for each in signatures)[len(signatures) // 2],
+        "levels": median_high(each.level_count for each in signatures),
         "min_pri_us": median([each.levels.centre_us[0] for each in signatures]),
         "max_pri_us": median([each.levels.centre_us[-1] for each in signatures]),
         "width_us": median([np.mean(each.levels.width_us) for each in signatures]),

@@ -52,9 +52,10 @@ class EvaluationJob(DivisibleJob):
         own = "scenario" in first and model_place(self.models[0]) is not SHIPPED
         if own and not {"scenario", "seed"} & self.data.keys():
             inherited["train_per_class"] = first["per_class"]
-        return DataPlan.parse(self._inherit_sizes() | inherited | self.data, "data")
+        return DataPlan.parse(self._run_sizes | inherited | self.data, "data")
 
-    def _inherit_sizes(self) -> dict[str, Any]:
+    @cached_property
+    def _run_sizes(self) -> dict[str, Any]:
         """A model's card has only its training set. The others are in the run that holds it."""
         folder, _ = next(iter(self._found.values()))
         run = find_run_of(folder)
@@ -72,7 +73,7 @@ class EvaluationJob(DivisibleJob):
 
     def inputs(self) -> dict[str, Any]:
         weights = {str(folder): weights_checksum(folder) for folder, _ in self._found.values()}
-        sizes = {} if isinstance(self._source, LabelledFile) else self._inherit_sizes()
+        sizes = {} if isinstance(self._source, LabelledFile) else self._run_sizes
         return self._source.inputs() | weights | ({"the model's test sets": sizes} if sizes else {})
 
     def plan(self) -> list[str]:
